@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lab lint notebooks
+
+demo: .venv/.core
+	@$(BIN)/footfall demo data/demo
+
+test: .venv/.test
+	$(BIN)/pytest --nbval --nbval-current-env --numprocesses 2 --dist loadfile
+
+lab: .venv/.lab
+	$(BIN)/jupyter lab notebooks
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Runs each notebook on the sample and saves its outputs, which nbval then guards.
+notebooks: .venv/.core
+	$(BIN)/python tests/refresh_notebooks.py
+
+.venv/.core: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(INSTALL) .
+	@touch $@
+
+.venv/.test: .venv/.core
+	$(INSTALL) '.[test,lab,kafka,postgres]'
+	@touch $@
+
+.venv/.lab: .venv/.core
+	$(INSTALL) '.[lab]'
+	@touch $@
+
+.venv/.dev: .venv/.test
+	$(INSTALL) '.[dev]'
+	@touch $@

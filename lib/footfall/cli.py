@@ -1,0 +1,263 @@
+"""The commands. Each imports its part of the library when called, so that none pays for another's engines."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from footfall.errors import explain
+from footfall.messages import say
+
+if TYPE_CHECKING:
+    from footfall.workspace import Workspace
+
+app = typer.Typer(
+    help="Daily figures from web hits, event files and podcast logs.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+rules_app = typer.Typer(help="The lists that name podcast apps and bots.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(rules_app, name="rules")
+
+
+def _text(help: str, metavar: str, *flags: str) -> Any:
+    return Option(*flags, help=help, metavar=metavar)
+
+
+Folder = Annotated[Path | None, _text("The workspace; by default the current folder.", "DIR", "--workspace")]
+Params = Annotated[Path | None, _text("Settings; by default the workspace's params/footfall.yml.", "FILE")]
+Zone = Annotated[str | None, _text("An IANA zone, which the workspace remembers. At first, UTC.", "ZONE")]
+Rules = Annotated[str | None, _text("A folder of OPAWG's lists, or 'starter'.", "DIR")]
+Encoding = Annotated[str | None, _text("Of tables that are not UTF-8, such as cp1251.", "NAME")]
+DateOrder = Annotated[str | None, _text("Settles dates such as 01/02/2026.", "dmy|mdy")]
+
+
+def _absolute(paths: list[str] | None) -> list[Path]:
+    return [Path(path).expanduser().absolute() for path in paths or []]
+
+
+def _open(root: Path | None, params: Path | None, rules: str | None = None, **settings: Any) -> "Workspace":
+    from footfall.settings import STARTER
+    from footfall.workspace import Workspace
+
+    return Workspace.open(root, params, rules=rules if rules in (None, STARTER) else _absolute([str(rules)])[0], **settings)
+
+
+@app.command()
+def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("footfall-demo")) -> None:
+    """Generate two weeks of sample input, run every notebook, and print the report's path."""
+    from footfall import runner, sample
+
+    print(runner.run(sample.open_demo({"workspace": folder})))
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR")], rules: Rules = None, timezone: Zone = None) -> None:
+    """Make a workspace with params and notebooks to edit. Fetches the OPAWG lists unless --rules is given."""
+    from footfall import scaffold
+
+    print(scaffold.initialise(_open(folder, None, rules, timezone=timezone)))
+
+
+@app.command()
+def run(
+    workspace: Folder = None,
+    params: Params = None,
+    date: Annotated[str | None, _text("The day to report; by default yesterday.", "DAY")] = None,
+    first: Annotated[str | None, _text("With --to, report each day of a range.", "DAY", "--from")] = None,
+    last: Annotated[str | None, _text("The range's last day.", "DAY", "--to")] = None,
+    only: Annotated[list[str] | None, _text("Run just this stage. Repeatable.", "STAGE")] = None,
+    hits: Annotated[list[str] | None, _text("Hits: a file, folder or glob. Repeatable.", "PATH")] = None,
+    events: Annotated[list[str] | None, _text("Event files, likewise.", "PATH")] = None,
+    logs: Annotated[list[str] | None, _text("Caddy logs, likewise.", "PATH")] = None,
+    rules: Rules = None,
+    timezone: Zone = None,
+) -> None:
+    """Take in what is new, run the notebooks, and print the report's path."""
+    from footfall import runner
+
+    inputs = {"hits": _absolute(hits), "events": _absolute(events), "logs": _absolute(logs)}
+    opened = _open(workspace, params, rules, timezone=timezone, date=date, date_from=first, date_to=last, **inputs)
+    print(runner.run(opened, only or []))
+
+
+@app.command()
+def load(
+    files: Annotated[list[str] | None, Argument(metavar="[FILE]...", help="By default, the settings' sources.")] = None,
+    workspace: Folder = None,
+    params: Params = None,
+    timezone: Zone = None,
+    replace_day: Annotated[str | None, _text("Rebuild this day from the files.", "DAY")] = None,
+    allow_fewer: Annotated[bool, Option("--allow-fewer", help="Let --replace-day remove stored events.")] = False,
+    encoding: Encoding = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Load hits into the warehouse."""
+    given = {"hits": _absolute(files), "encoding": encoding, "date_order": date_order, "date": replace_day}
+    opened = _open(workspace, params, timezone=timezone, **given)
+    if replace_day:
+        from footfall.warehouse.replay import replace
+        from footfall.web.refresh import refresh
+
+        print(replace(opened, opened.reported_days()[0], allow_fewer))
+        say(str(refresh(opened)))
+    else:
+        from footfall.warehouse.load import load_hits
+
+        print(load_hits(opened, from_kafka=not files))
+
+
+@app.command()
+def check(
+    workspace: Folder = None,
+    params: Params = None,
+    everything: Annotated[bool, Option("--all", help="Check all history, not the last seven load days.")] = False,
+) -> None:
+    """Validate the warehouse's layers and print the table of checks."""
+    from footfall.web.validate import validate
+
+    results = validate(_open(workspace, params), everything)
+    print(results)
+    results.raise_if_failed()
+
+
+@app.command()
+def sql(query: str, workspace: Folder = None, params: Params = None) -> None:
+    """Query the warehouse. Prints CSV with a header, unless on a terminal."""
+    from footfall.output import print_rows
+    from footfall.warehouse.adhoc import stream
+
+    print_rows(stream(_open(workspace, params), query))
+
+
+@app.command()
+def ddl(
+    workspace: Folder = None,
+    params: Params = None,
+    replicated: Annotated[bool, Option("--replicated", help="Use ON CLUSTER and Replicated engines.")] = False,
+) -> None:
+    """Print the statements that create the warehouse's tables."""
+    from footfall.settings import read_settings
+    from footfall.warehouse import schema
+
+    settings = read_settings(params, workspace=workspace).warehouse
+    print(*(f"{statement};\n" for statement in schema.ddl(settings.cluster, replicated or settings.replicated)), sep="\n")
+
+
+@app.command()
+def sessionise(
+    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Parquet, CSV, TSV or JSON Lines.")],
+    out: Annotated[Path, _text("One .parquet or .csv file, or else a folder of Parquet files.", "PATH")],
+    visitor: Annotated[str | None, _text("By default, the one column with a usual name.", "COL")] = None,
+    time: Annotated[str | None, _text("Likewise.", "COL")] = None,
+    campaign: Annotated[str | None, _text("Likewise, for --split campaign.", "COL")] = None,
+    gap: Annotated[str, _text("A longer silence ends a session.", "DURATION")] = "30m",
+    timezone: Annotated[str, _text("For midnight, and for times with no zone.", "ZONE")] = "UTC",
+    split: Annotated[list[str] | None, _text("Also cut here. Repeatable.", "midnight|campaign")] = None,
+    sessions: Annotated[Path | None, _text("Also write one row per session here.", "FILE")] = None,
+    encoding: Encoding = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Add session_id to event files. Needs no workspace."""
+    from footfall.sessions.files import sessionise_files
+    from footfall.sessions.keys import Columns
+    from footfall.sessions.rule import Rule
+
+    columns = Columns(visitor, time, campaign, encoding or "utf-8", date_order)
+    say(str(sessionise_files(inputs, out, Rule.of(gap, timezone, split or ()), columns, sessions)))
+
+
+@app.command()
+def podcast(
+    logs: Annotated[list[str] | None, Argument(metavar="[LOG]...", help="By default, the `logs` setting.")] = None,
+    workspace: Folder = None,
+    params: Params = None,
+    rules: Rules = None,
+    timezone: Zone = None,
+    window: Annotated[str | None, _text("The workspace keeps to its first.", "rolling|calendar_day")] = None,
+    recount: Annotated[bool, Option("--recount", help="Count again each day whose logs are all there.")] = False,
+) -> None:
+    """Read what is new in Caddy's logs and update the download statistics."""
+    from footfall.podcast.count import count_downloads
+
+    opened = _open(workspace, params, rules, timezone=timezone, logs=_absolute(logs), podcast={"window": window})
+    print(count_downloads(opened, recount))
+
+
+@app.command()
+def prune(
+    logs: Annotated[list[str] | None, Argument(metavar="[LOG]...", help="By default, the `logs` setting.")] = None,
+    workspace: Folder = None,
+    params: Params = None,
+    delete: Annotated[bool, Option("--delete", help="Delete the archives that were read whole.")] = False,
+) -> None:
+    """List Caddy logs that are past their 90 days. Deletes only with --delete."""
+    from footfall.podcast.retention import prune_logs
+
+    print(*prune_logs(_open(workspace, params, logs=_absolute(logs)), delete), sep="\n")
+
+
+@app.command()
+def export(
+    table: str,
+    workspace: Folder = None,
+    params: Params = None,
+    tenant: Annotated[str | None, _text("Only this podcast tenant's rows.", "NAME")] = None,
+) -> None:
+    """Print a published table as CSV, such as episode_stats or daily_traffic."""
+    from footfall import marts
+    from footfall.output import write_csv
+
+    write_csv([marts.of_tenant(marts.read(_open(workspace, params), table), tenant)])
+
+
+@app.command()
+def status(
+    workspace: Folder = None,
+    params: Params = None,
+    as_json: Annotated[bool, Option("--json", help="For monitoring.")] = False,
+) -> None:
+    """Show what is loaded, how fresh it is, and how the last run ended."""
+    from footfall.status import describe
+
+    print(describe(_open(workspace, params), as_json))
+
+
+@rules_app.command()
+def fetch(workspace: Folder = None, params: Params = None) -> None:
+    """Download the OPAWG lists into the workspace. A failed download leaves the old ones."""
+    from footfall.podcast.fetch import fetch_rules
+
+    print(fetch_rules(_open(workspace, params)))
+
+
+class _WithoutPandas:
+    """pyarrow imports pandas wherever it is installed, which would double the time of a small job."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
+def _terminate(number: int, _frame: object) -> None:
+    say(f"Stopped by {signal.Signals(number).name}. Nothing is lost: the next run takes over.")
+    raise SystemExit(128 + number)
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, _terminate)
+    if sys.argv[1:2] in (["sessionise"], ["podcast"], ["export"]):
+        sys.meta_path.insert(0, _WithoutPandas())
+    try:
+        app(prog_name="footfall")
+    except Exception as error:
+        if not (expected := explain(error)):
+            raise
+        say(f"Error: {expected}")
+        sys.exit(expected.exit_code)

@@ -1,0 +1,76 @@
+"""DuckDB connections, the package's SQL files, and work spread over cores."""
+
+import glob
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from string import Template
+from typing import Any, TypeVar
+
+import duckdb
+import pyarrow as pa
+
+T = TypeVar("T")
+R = TypeVar("R")
+Connection = duckdb.DuckDBPyConnection
+
+# Each worker holds one block of input, so the cap bounds memory on large machines.
+WORKERS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+_local = threading.local()
+
+
+@cache
+def _template(name: str) -> Template:
+    return Template((Path(__file__).parent / f"{name}.sql").read_text(encoding="utf-8"))
+
+
+def sql(name: str, **fragments: object) -> str:
+    """A file's SQL with the given `$name` fragments filled in. Values from users go in as bound parameters."""
+    return _template(name).safe_substitute(fragments)
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal_path(path: Path) -> str:
+    """DuckDB reads every path as a glob."""
+    return glob.escape(str(path))
+
+
+def connect(spill: Path | None = None, **config: Any) -> Connection:
+    """An in-memory connection that ignores the host's zone and downloads nothing."""
+    config |= {"autoinstall_known_extensions": False, "temp_directory": str(spill or "")}
+    connection = duckdb.connect(config=config)
+    connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
+    return connection
+
+
+def evaluate(query: str, rows: pa.Table, **parameters: Any) -> pa.Table:
+    """Run a query over `rows` on the calling thread alone. The order of the rows is kept."""
+    if not hasattr(_local, "connection"):
+        _local.connection = connect(threads=1)
+    _local.connection.register("rows", rows.__arrow_c_stream__())
+    try:
+        return _local.connection.sql(query, params=parameters or None).to_arrow_table()
+    finally:
+        _local.connection.unregister("rows")
+
+
+def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int = WORKERS) -> Iterator[R]:
+    """`map` on threads, in order. Unlike `Executor.map`, it reads only a little ahead."""
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,202 @@
+"""The one reader of tables with a header, as spreadsheets and exports save them. Every cell stays text."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from footfall.errors import InputError
+from footfall.inputs.files import blaming, open_bytes
+
+HEAD_BYTES = 1 << 18
+HEAD_ROWS = 200
+ROW_LIMIT_BYTES = 8 << 20
+
+
+def plain(name: str) -> str:
+    """A column's name without the case, spacing and punctuation that vary between exports."""
+    return re.sub(r"[\W_]+", "", name.casefold().strip().removeprefix("ym:pv:"))
+
+
+def check_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise InputError(f"Unknown encoding {name!r}. Try utf-8, cp1251, cp1252 or utf-16.") from None
+    return codecs.lookup(name).name
+
+
+@contextmanager
+def decoding(path: Path, encoding: str) -> Iterator[None]:
+    with blaming(path):
+        try:
+            yield
+        except (UnicodeError, pa.ArrowInvalid) as error:
+            if isinstance(error, pa.ArrowInvalid) and "UTF8" not in str(error):
+                raise
+            raise InputError(
+                f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding, such as cp1251 or utf-16, "
+                "with --encoding or the `encoding` setting."
+            ) from None
+
+
+@dataclass(frozen=True)
+class Layout:
+    path: Path
+    encoding: str
+    separator: str
+    is_quoted: bool
+    header_line: int  # the last line of the header, counting from 1
+    names: list[str]  # '' for a margin: a column with neither a name nor values
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.names if name]
+
+
+def layout_of(path: Path, expected: Collection[str], encoding: str = "utf-8") -> Layout | None:
+    """Find the separator and the header, or None in an empty file. `expected` names help tell it from a title."""
+    with decoding(path, encoding), open_bytes(path) as stream:
+        head = stream.read(HEAD_BYTES)
+        text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
+    if len(head) == HEAD_BYTES:
+        text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1] or text
+    known = {plain(name) for name in expected}
+    best: tuple[tuple[int, bool, int], Layout] | None = None
+    for separator in ",;\t|":
+        is_quoted = separator != "\t" or _quotes_its_cells(text)
+        rows = _first_rows(text, separator, is_quoted)
+        widths = Counter(len(cells) for _, cells in rows)
+        for place, (line, cells) in enumerate(rows[:30]):
+            filled, is_usual = sum(map(bool, cells)), widths[len(cells)] == max(widths.values())
+            rank = (len(known & {plain(cell) for cell in cells}), is_usual and filled > 1, min(filled, len(cells) // 2))
+            if best is None or rank > best[0]:
+                names = _names(cells, [cells for _, cells in rows[place + 1 :]])
+                best = rank, Layout(path, encoding, separator, is_quoted, line, names)
+    if best is None:
+        return None
+    if twice := [name for name, times in Counter(map(str.lower, best[1].columns)).items() if times > 1]:
+        raise InputError(f"{path} has two columns named {twice[0]!r}, or no header. Give each column its own name.")
+    return best[1]
+
+
+def _first_rows(text: str, separator: str, is_quoted: bool) -> list[tuple[int, list[str]]]:
+    """Rows that are not blank, each with the line on which it ends."""
+    quoting: Any = csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE
+    reader, rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, quoting=quoting), []
+    with suppress(csv.Error):  # a wrong guess at the separator can make one huge cell; the rows before it still count
+        for row in islice(reader, HEAD_ROWS):
+            if any(cells := [cell.strip() for cell in row]):
+                rows.append((reader.line_num, cells))
+    return rows
+
+
+def _names(header: list[str], rows: list[list[str]]) -> list[str]:
+    """The header, fitted to rows that have one trailing separator more or fewer."""
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else len(header)
+    used = {place for row in rows for place, cell in enumerate(row) if cell}
+    if not any(header[width:]) and used.isdisjoint(range(len(header), width)):
+        header = (header + [""] * width)[:width]
+    return [name or (f"column_{place + 1}" if place in used else "") for place, name in enumerate(header)]
+
+
+def _quotes_its_cells(text: str) -> bool:
+    """Spreadsheets quote cells in TSV; databases and servers do not, and there a quote is part of the text."""
+    opened = len(re.findall(r'(?:^|\t)"', text, re.MULTILINE))
+    whole = re.findall(r'(?:^|\t)"((?:[^"]|"")*)"(?=\t|\r|\n|\Z)', text, re.MULTILINE)
+    inner = sum(len(re.findall(r'[\t\n]"', cell + '"')) for cell in whole)
+    return bool(whole) and opened - len(whole) - inner <= (len(text) > HEAD_BYTES // 8 and len(whole) > 10)
+
+
+def read_rows(layout: Layout, on_ragged: Callable[[int, str], None] | None = None) -> Iterator[pa.Table]:
+    """Batches of the rows that are not blank, with null for an empty cell.
+
+    A row with too few or too many cells is an error, unless `on_ragged` takes its row number and text.
+    """
+    names = [name or f" margin {number}" for number, name in enumerate(layout.names, 1)]
+    ragged: list[pyarrow.csv.InvalidRow] = []
+
+    def judge(row: pyarrow.csv.InvalidRow) -> str:
+        if not row.text.strip(f' \t"\x1a{layout.separator}'):
+            return "skip"
+        if on_ragged:
+            on_ragged(row.number, row.text)
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    with decoding(layout.path, layout.encoding), open_bytes(layout.path) as stream:
+        try:
+            for batch in pyarrow.csv.open_csv(
+                stream,
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,  # row numbers are known only then
+                    block_size=ROW_LIMIT_BYTES,
+                    skip_rows=layout.header_line,
+                    column_names=names,
+                    encoding=layout.encoding,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=layout.separator,
+                    quote_char='"' if layout.is_quoted else False,
+                    newlines_in_values=layout.is_quoted,
+                    invalid_row_handler=judge,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+                ),
+            ):
+                yield _without_blanks(pa.table(batch), layout)
+        except pa.ArrowInvalid as error:
+            if ragged:
+                raise InputError(
+                    f"{layout.path}, row {ragged[0].number}: the header has {len(names)} columns but this row has "
+                    f"{ragged[0].actual_columns}. Mend or remove the row."
+                ) from None
+            if "straddl" in str(error):
+                raise InputError(f"{layout.path} has a row over 8 MB, or a quote that is never closed.") from None
+            if not re.search("Empty CSV|Could not skip", str(error)):  # both mean a header and no rows
+                raise
+
+
+def _without_blanks(rows: pa.Table, layout: Layout) -> pa.Table:
+    # A quote left open in the last column swallows the rows below it without upsetting the count of cells.
+    swallowed = rf"[\r\n](?:[^\r\n]*{re.escape(layout.separator)}){{{min(rows.num_columns - 1, 50)}}}[^\r\n]*[\r\n]$"
+    last = rows.column(-1)
+    if rows.num_columns > 1 and pc.any(pc.match_substring_regex(last.filter(pc.ends_with(last, "\n")), swallowed)).as_py():
+        raise InputError(f"{layout.path} has a quote in column {rows.column_names[-1]!r} that is never closed.")
+    for place, name in enumerate(layout.names):
+        if not name and rows.column(place).null_count < len(rows):
+            raise InputError(f"{layout.path} has values in column {place + 1}, which has no name in the header.")
+    rows = rows.select(layout.columns)
+    if all(column.null_count for column in rows.columns):
+        return rows.filter(reduce(pc.or_, map(pc.is_valid, rows.columns)))
+    return rows
+
+
+def read_table(path: Path, expected: Collection[str], encoding: str = "utf-8") -> dict[str, pa.ChunkedArray]:
+    """Those of the expected columns that a small file has, trimmed."""
+    layout = layout_of(path, expected, encoding)
+    if layout is None:
+        return {}
+    batches = list(read_rows(layout))
+    places = {plain(name): place for place, name in enumerate(layout.columns)}
+    return {
+        name: pc.utf8_trim_whitespace(
+            pa.chunked_array([rows.column(places[plain(name)]).combine_chunks() for rows in batches], pa.string())
+        )
+        for name in expected
+        if plain(name) in places
+    }

@@ -1,0 +1,97 @@
+"""Published tables: a folder of Parquet each, one file a month, replaced by atomic rename."""
+
+from collections.abc import Collection
+from datetime import date
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from footfall import atomic
+from footfall.errors import FootfallError, InputError, nearest
+from footfall.workspace import Workspace
+
+UNDATED = "undated"
+
+
+def month_of(day: date | None) -> str:
+    return f"{day:%Y-%m}" if day else UNDATED
+
+
+def months_in(rows: pa.Table) -> dict[str, pa.Table]:
+    """The rows by the month of their `date`."""
+    days: dict[str, list[date | None]] = {}
+    for day in rows["date"].unique().to_pylist():
+        days.setdefault(month_of(day), []).append(day)
+    return {month: rows.filter(_on(rows, some)) for month, some in days.items()}
+
+
+def _on(rows: pa.Table, days: Collection[date | None]) -> pa.ChunkedArray:
+    return pc.is_in(rows["date"], pa.array(list(days), pa.date32()))
+
+
+def publish(workspace: Workspace, name: str, rows: pa.Table, days: Collection[date | None] | None = None) -> None:
+    """Replace the given days of a table with `rows`, or the whole table where `days` is None."""
+    folder = workspace.marts / name
+    fresh = months_in(rows)
+    stored = {path.stem for path in _files(folder)}
+    months = fresh.keys() | (stored if days is None else stored & {month_of(day) for day in days})
+    # A table with no rows still has a file, so that its columns are known.
+    for month in months or ([] if stored else [UNDATED]):
+        path = folder / f"{month}.parquet"
+        parts = [fresh.get(month, rows.slice(0, 0))]
+        if days is not None and month in stored:
+            kept = _read(path)
+            parts.insert(0, kept.filter(pc.invert(_on(kept, days))))
+        with atomic.new_file(path) as draft:
+            pq.write_table(pa.concat_tables(parts).sort_by("date"), draft, compression="zstd")
+
+
+def names(workspace: Workspace) -> list[str]:
+    return sorted(folder.name for folder in workspace.marts.glob("*") if _files(folder))
+
+
+def has(workspace: Workspace, name: str) -> bool:
+    return bool(_files(workspace.marts / name))
+
+
+def read(workspace: Workspace, name: str, first: date | None = None, last: date | None = None) -> pa.Table:
+    if "/" in name or not has(workspace, name):
+        raise InputError(f"{workspace.root} has no table {name!r}. {nearest(name, names(workspace))}")
+    files = _files(workspace.marts / name)
+    wanted = [
+        path for path in files if (not first or path.stem >= month_of(first)) and (not last or path.stem <= month_of(last))
+    ]
+    rows = pa.concat_tables(map(_read, wanted or files[:1]))
+    if first:
+        rows = rows.filter(pc.greater_equal(rows["date"], first))
+    return rows.filter(pc.less_equal(rows["date"], last)) if last else rows
+
+
+def days_in(workspace: Workspace, name: str) -> list[date]:
+    return sorted(read(workspace, name)["date"].drop_null().unique().to_pylist()) if has(workspace, name) else []
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.parquet"))
+
+
+def _read(path: Path) -> pa.Table:
+    try:
+        with pq.ParquetFile(path) as file:
+            return file.read()
+    except (pa.ArrowInvalid, OSError) as error:
+        raise FootfallError(
+            f"{path} is damaged ({error}). Delete the folder {path.parent}, and the next run publishes it again."
+        ) from None
+
+
+def of_tenant(rows: pa.Table, tenant: str | None) -> pa.Table:
+    if tenant is None:
+        return rows
+    if "tenant_id" not in rows.column_names:
+        raise InputError("This table is not kept by tenant.")
+    if tenant not in (tenants := rows["tenant_id"].drop_null().unique().to_pylist()):
+        raise InputError(f"The table has no rows for the tenant {tenant!r}. {nearest(tenant, tenants)}")
+    return rows.filter(pc.equal(rows["tenant_id"], tenant))

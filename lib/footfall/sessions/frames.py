@@ -1,0 +1,87 @@
+"""`sessionise` for data that is already in Python."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from footfall.engine import identifier
+from footfall.errors import InputError
+from footfall.inputs.times import TimeReader
+from footfall.sessions import spans
+from footfall.sessions.keys import Columns, read_keys
+from footfall.sessions.rule import Rule
+
+
+def sessionise(
+    events: Any,
+    out: Any = None,
+    *,
+    visitor: str | None = None,
+    time: str | None = None,
+    campaign: str | None = None,
+    gap: str | timedelta = "30m",
+    timezone: str = "UTC",
+    split: str | Iterable[str] = (),
+    sessions: Any = None,
+    encoding: str = "utf-8",
+    date_order: str | None = None,
+) -> Any:
+    """Add `session_id` to every row, in the same order.
+
+    A DataFrame, an Arrow table or a DuckDB relation comes back as the same kind. Files, folders and globs are
+    written to `out`, with one row per session in `sessions` if that is given, and a summary comes back.
+    """
+    rule, columns = Rule.of(gap, timezone, split), Columns(visitor, time, campaign, encoding, date_order)
+    is_frame = "pandas" in sys.modules and isinstance(events, sys.modules["pandas"].DataFrame)
+    if not is_frame and not isinstance(events, pa.Table | duckdb.DuckDBPyRelation):
+        from footfall.sessions.files import sessionise_files
+
+        sources = [events] if isinstance(events, str) or hasattr(events, "__fspath__") else events
+        if not isinstance(sources, list | tuple) or out is None:
+            raise InputError("Give a pandas DataFrame, an Arrow table or a DuckDB relation, or paths and `out`.")
+        return sessionise_files(sources, out, rule, columns, sessions)
+    if out or sessions:
+        raise InputError("`out` and `sessions` go with paths. For data in memory, save what comes back.")
+    if is_frame:
+        names = [str(name) for name in events.columns]
+        chosen = columns.choose(names, "the DataFrame", rule.cuts_on_campaign)
+        ids = _ids(pa.table({name: _from_pandas(events.iloc[:, names.index(name)]) for name in chosen}), rule, columns)
+        renamed = events.rename(columns=dict(zip(names, make_room(names), strict=True)))
+        return renamed.assign(session_id=ids.to_pandas().array)
+    table = events if isinstance(events, pa.Table) else events.to_arrow_table()
+    ids = _ids(table.select(columns.choose(table.column_names, "the table", rule.cuts_on_campaign)), rule, columns)
+    table = table.rename_columns(make_room(table.column_names)).append_column("session_id", ids)
+    if isinstance(events, pa.Table):
+        return table
+    # Asking the relation keeps the result on its connection. Arrow has no name for some types, so they are restored.
+    casts = (f"#{place}::{kind}" for place, kind in enumerate([*events.types, "VARCHAR"], 1))
+    select = ", ".join(f"{cast} AS {identifier(name)}" for cast, name in zip(casts, table.column_names, strict=True))
+    sessionised = table  # noqa: F841 - DuckDB finds the table under this name
+    return events.query("footfall_input", f"SELECT {select} FROM sessionised")
+
+
+def make_room(names: Sequence[str]) -> list[str]:
+    """The names with any `session_id` moved aside. Engines ignore case in names, so this does too."""
+    taken, free = {name.lower() for name in names}, "source_session_id"
+    while free in taken:
+        free = f"source_{free}"
+    return [free if name.lower() == "session_id" else name for name in names]
+
+
+def _from_pandas(series: Any) -> pa.Array:
+    try:
+        return pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # values of several types, or integers past 64 bits
+        return pa.array(series.astype("string"))
+
+
+def _ids(chosen: pa.Table, rule: Rule, columns: Columns) -> pa.Array:
+    times = TimeReader(f"Column {chosen.column_names[1]!r}", rule.zone, columns.date_order, lambda: [chosen[1]])
+    found, span_of_row = spans.fold(read_keys(chosen, times), rule)
+    start_us = found["first_us"].to_numpy()[spans.join(found, rule)[0]]
+    ids = spans.session_ids(found["visitor"], start_us).cast(pa.large_string())
+    return ids.take(pa.array(span_of_row, mask=span_of_row == spans.NO_SPAN))

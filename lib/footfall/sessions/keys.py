@@ -1,0 +1,105 @@
+"""The columns that decide a session: choosing them, and reading them as visitor, time and campaign."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from footfall.engine import evaluate
+from footfall.errors import InputError, nearest
+from footfall.inputs.tables import plain
+from footfall.inputs.times import DATE_ORDERS, TimeReader
+
+USUAL = {
+    "visitor": (
+        "visitor_id", "visitor", "client_id", "user_pseudo_id", "anonymous_id", "domain_userid", "user_id",
+        "distinct_id", "cookie_id", "device_id", "host",
+    ),
+    "time": (
+        "timestamp", "date", "time", "datetime", "ts", "event_time", "event_timestamp", "UTCEventTime",
+        "derived_tstamp", "occurred_at",
+    ),
+    "campaign": ("campaign", "utm_campaign", "mkt_campaign", "campaign_name", "campaign_id"),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the user said about the input. A column that is None is looked for under its usual names."""
+
+    visitor: str | None = None
+    time: str | None = None
+    campaign: str | None = None
+    encoding: str = "utf-8"
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise InputError(f"The date order is dmy or mdy, not {self.date_order!r}.")
+
+    @property
+    def likely_names(self) -> list[str]:
+        return [name for role, usual in USUAL.items() for name in (usual if not getattr(self, role) else [getattr(self, role)])]
+
+    def choose(self, names: Sequence[str], where: object, needs_campaign: bool) -> list[str]:
+        """The visitor's, the time's and, if needed, the campaign's column."""
+        chosen = [self._choose(role, names, where) for role in list(USUAL)[: 2 + needs_campaign]]
+        if len(set(chosen)) < len(chosen):
+            raise InputError(f"The visitor, time and campaign must be different columns, not {', '.join(chosen)}.")
+        return chosen
+
+    def _choose(self, role: str, names: Sequence[str], where: object) -> str:
+        given = getattr(self, role)
+        if given in names:
+            return str(given)
+        wanted = {plain(name) for name in ([given] if given else USUAL[role])}
+        found = [name for name in names if plain(name) in wanted]
+        if len(found) == 1:
+            return found[0]
+        columns = f"Its columns are: {', '.join(name[:40] for name in names[:200])}."
+        if given and not found:
+            hint = nearest(given, names)
+            raise InputError(f"{where} has no column {given!r}. {hint if hint.startswith('Did') else ''} {columns}")
+        problem = f"several columns could be the {role}: {', '.join(found)}" if found else f"no column looks like the {role}"
+        raise InputError(f"In {where}, {problem}. Name one with --{role}. {columns}")
+
+
+def read_keys(rows: pa.Table, times: TimeReader, first_row: int = 0) -> pa.Table:
+    """From the chosen columns, in order: `visitor` as a dictionary of text, `at_us`, and any `campaign`."""
+    keys = {"visitor": _as_dictionary(rows[0]), "at_us": times.strictly(rows[1], first_row)}
+    if rows.num_columns > 2:
+        keys["campaign"] = _as_dictionary(rows[2]).cast(pa.large_string()).fill_null("")
+    return pa.table(keys)
+
+
+def _as_dictionary(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    """Each distinct value is made text once. A value may stand in the dictionary once for each chunk."""
+    if not column.num_chunks:
+        return pa.array([], pa.dictionary(pa.int32(), pa.large_string()))
+    if not pa.types.is_dictionary(column.type):
+        is_plain = column.type in (pa.string(), pa.large_string()) or pa.types.is_integer(column.type)
+        encoded = pc.dictionary_encode(column if is_plain else _as_text(column))
+        if not encoded.num_chunks:
+            return _as_dictionary(encoded)
+        codes = pa.concat_arrays([chunk.indices for chunk in encoded.chunks])  # the chunks share one dictionary
+        return pa.DictionaryArray.from_arrays(codes, _as_text(encoded.chunks[-1].dictionary), safe=False)
+    offsets = accumulate((len(chunk.dictionary) for chunk in column.chunks), initial=0)
+    codes = [
+        pc.add(chunk.indices.cast(pa.int32()), pa.scalar(offset, pa.int32()))
+        for chunk, offset in zip(column.chunks, offsets, strict=False)
+    ]
+    values = _as_text(pa.concat_arrays([chunk.dictionary for chunk in column.chunks]))
+    return pa.DictionaryArray.from_arrays(pa.concat_arrays(codes), values, safe=False)
+
+
+def _as_text(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if pa.types.is_floating(values.type):
+        # pandas stores whole numbers as floats once one is missing; 42.0 is still visitor 42.
+        text = "CASE WHEN v = floor(v) AND abs(v) < 1e30 THEN v::HUGEINT::VARCHAR WHEN NOT isnan(v) THEN v::VARCHAR END"
+    elif values.type not in (pa.string(), pa.large_string()) and not pa.types.is_integer(values.type):
+        text = "v::VARCHAR"
+    else:
+        return values.cast(pa.large_string())
+    return evaluate(f"SELECT {text} FROM rows", pa.table({"v": values}))[0].cast(pa.large_string()).combine_chunks()

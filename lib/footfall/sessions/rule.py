@@ -1,0 +1,35 @@
+"""The session rule: its settings, and the two pieces of SQL that every plan evaluates."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Self
+
+from footfall import clock
+from footfall.engine import sql
+from footfall.errors import InputError, nearest
+
+CUTS = ("midnight", "campaign")
+
+
+@dataclass(frozen=True)
+class Rule:
+    gap_us: int
+    zone: str
+    cuts_at_midnight: bool
+    cuts_on_campaign: bool
+
+    @classmethod
+    def of(cls, gap: str | timedelta = "30m", zone: str = "UTC", split: str | Iterable[str] = ()) -> Self:
+        cuts = {split} if isinstance(split, str) else set(split)
+        for cut in cuts.difference(CUTS):
+            raise InputError(f"Sessions cannot be split at {cut!r}. {nearest(cut, CUTS)}")
+        gap_us = clock.parse_gap(gap) // clock.MICROSECOND
+        return cls(gap_us, clock.check_zone(zone), "midnight" in cuts, "campaign" in cuts)
+
+    @property
+    def boundary(self) -> str:
+        return sql("sessions/boundary", gap_us=self.gap_us)
+
+
+ID_RECIPE = sql("sessions/session_id")

@@ -1,0 +1,113 @@
+"""Spans on disk, so that memory stays bounded however many rows there are.
+
+A slice's spans are stored in buckets by a hash of the visitor. Joining reads a few buckets of every slice at a time.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from footfall import engine
+from footfall.sessions import spans
+from footfall.sessions.rule import Rule
+from footfall.sessions.spans import NO_SPAN, Ints
+
+BUCKETS = 64
+JOIN_SPANS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Slice:
+    stem: Path
+    group_rows: list[int]
+    bucket_starts: list[int]  # among the spans, and then the end of the last
+
+    def file(self, kind: str) -> Path:
+        """`spans` is an Arrow table; `rows` has each row's span, and `starts` each span's session start."""
+        return self.stem.with_name(f"{self.stem.name}.{kind}")
+
+    def spans(self) -> pa.Table:
+        with pa.memory_map(str(self.file("spans"))) as file:
+            return pa.ipc.open_stream(file).read_all()
+
+    def starts(self) -> Ints:
+        return np.fromfile(self.file("starts"), "<i8")
+
+    def ids(self) -> Iterator[pa.DictionaryArray]:
+        """`session_id` for each row group."""
+        visitors, start_us = self.spans()["visitor"].combine_chunks(), self.starts()
+        # Neighbouring spans of one session share an id, which is hashed once for each row group that needs it.
+        is_new = np.ones(len(start_us), bool)
+        is_new[1:] = start_us[1:] != start_us[:-1]
+        is_new[1:] |= pc.not_equal(visitors[1:], visitors[:-1]).to_numpy(zero_copy_only=False)
+        firsts = np.flatnonzero(is_new)
+        session_of_span = np.append(np.cumsum(is_new) - 1, NO_SPAN)
+        renumbered = np.zeros(len(firsts) + 1, np.int32)  # the spare place is NO_SPAN's
+        for span_of_row in np.split(np.fromfile(self.file("rows"), "<i4"), np.cumsum(self.group_rows)[:-1]):
+            sessions, is_used = session_of_span.take(span_of_row), np.zeros(len(renumbered), bool)
+            is_used[sessions] = True
+            used = np.flatnonzero(is_used[:-1])
+            renumbered[used] = np.arange(len(used))
+            indices = pa.array(renumbered.take(sessions), mask=sessions == NO_SPAN if is_used[NO_SPAN] else None)
+            ids = spans.session_ids(visitors.take(firsts[used]), start_us[firsts[used]])
+            yield pa.DictionaryArray.from_arrays(indices, ids, safe=False)
+
+
+def store(keys: pa.Table, group_rows: list[int], stem: Path, rule: Rule, by_day: bool) -> Slice:
+    found, span_of_row = spans.fold(keys, rule, by_day)
+    query = f"SELECT (hash(visitor) % {BUCKETS})::INT FROM rows"
+    order, buckets = spans.by_key(engine.evaluate(query, found.select(["visitor"]))[0].to_numpy())
+    part = Slice(stem, group_rows, np.searchsorted(buckets, np.arange(BUCKETS + 1)).tolist())
+    with pa.OSFile(str(part.file("spans")), "wb") as file, pa.ipc.new_stream(file, found.schema) as writer:
+        writer.write_table(found.take(order))
+    moved = np.full(len(order) + 1, NO_SPAN, "<i4")
+    moved[order] = np.arange(len(order))
+    part.file("rows").write_bytes(moved.take(span_of_row).data)
+    return part
+
+
+def join_all(
+    parts: list[Slice], rule: Rule, settled: dict[Path, Path] | None = None, settled_before_us: int = 0
+) -> tuple[int, int]:
+    """Write every slice's `starts`, and return the numbers of visitors and sessions.
+
+    `settled` gives the earlier `starts` of some slices, by stem. Those of spans before `settled_before_us` still hold,
+    and carry on sessions that began in slices that are not among `parts`.
+    """
+    step = max(BUCKETS // (1 + sum(part.bucket_starts[-1] for part in parts) // JOIN_SPANS), 1)
+
+    def join_buckets(first: int) -> tuple[list[Ints], int, int]:
+        ranges = [(part.bucket_starts[first], part.bucket_starts[min(first + step, BUCKETS)]) for part in parts]
+        # Copying each piece out lets go of its file's mapping.
+        pieces = (part.spans()[start:end].to_batches() for part, (start, end) in zip(parts, ranges, strict=True))
+        found = pa.Table.from_batches([pa.concat_batches(piece) for piece in pieces if piece], parts[0].spans().schema)
+        openers, visitors = spans.join(found, rule)
+        start_us, cuts = np.array(found["first_us"]), np.cumsum([end - start for start, end in ranges])[:-1]
+        for part, (start, _), some in zip(parts, ranges, np.split(start_us, cuts), strict=True):
+            if settled and part.stem in settled:
+                earlier = np.fromfile(settled[part.stem], "<i8", len(some), offset=8 * start)
+                np.copyto(some, earlier, where=some < settled_before_us)
+        sessions = int(np.count_nonzero(openers == np.arange(len(openers))))
+        return np.split(start_us[openers].astype("<i8", copy=False), cuts), visitors, sessions
+
+    all_visitors = all_sessions = 0
+    for starts, visitors, sessions in engine.in_parallel(join_buckets, range(0, BUCKETS, step) if parts else []):
+        all_visitors, all_sessions = all_visitors + visitors, all_sessions + sessions
+        for part, some in zip(parts, starts, strict=True):
+            with part.file("starts").open("ab") as file:
+                file.write(some.data)
+    return all_visitors, all_sessions
+
+
+def all_spans(parts: list[Slice]) -> pa.RecordBatchReader:
+    """Every span with its session's start, streamed."""
+
+    def with_starts(part: Slice) -> pa.Table:
+        return part.spans().append_column("start_us", [part.starts()])
+
+    batches = (batch for part in parts for batch in with_starts(part).to_batches(1 << 17))
+    return pa.RecordBatchReader.from_batches(with_starts(parts[0]).schema, batches)

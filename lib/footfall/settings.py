@@ -1,0 +1,218 @@
+"""Every setting, validated once. docs/settings.md is tested against these models."""
+
+import re
+from collections.abc import Mapping
+from datetime import date as Date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import ValidationInfo as Info
+
+from footfall import clock
+from footfall.errors import InputError, nearest
+from footfall.inputs.tables import check_encoding, decoding
+
+PARAMS_FILE = Path("params/footfall.yml")
+PARAMS_LIMIT_BYTES = 1 << 20
+STARTER = "starter"
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | Path) else value
+
+
+def _in_workspace(path: Path, info: Info) -> Path:
+    return ((info.context or {}).get("root", Path.cwd()) / path.expanduser()).absolute()
+
+
+def _gap(text: str) -> str:
+    clock.parse_gap(text)
+    return text
+
+
+def _pattern(*groups: str) -> AfterValidator:
+    def check(text: str) -> str:
+        import re2
+
+        options = re2.Options()
+        options.log_errors = False
+        try:
+            names = re2.compile(text, options).groupindex
+        except re2.error:
+            raise ValueError("is not a regular expression that RE2 accepts") from None
+        if missing := [group for group in groups if group not in names]:
+            raise ValueError(f"needs a group written as (?P<{missing[0]}>…)")
+        return text
+
+    return AfterValidator(check)
+
+
+File = Annotated[Path, AfterValidator(_in_workspace)]
+Files = Annotated[list[File], BeforeValidator(_as_list)]
+Words = Annotated[list[str], BeforeValidator(_as_list)]
+Zone = Annotated[str, AfterValidator(clock.check_zone)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        for key in values:
+            if key not in cls.model_fields:
+                raise InputError(f"Unknown setting {key!r}. {nearest(str(key), cls.model_fields)}")
+        return {key: value for key, value in values.items() if value is not None}
+
+
+class Sessions(Section):
+    gap: Annotated[str, AfterValidator(_gap)] = "30m"
+    split: Annotated[list[Literal["midnight", "campaign"]], BeforeValidator(_as_list)] = []
+    visitor: str | None = None
+    time: str | None = None
+    campaign: str | None = None
+
+
+class Kafka(Section):
+    brokers: str
+    topic: str
+    group: str = "footfall"
+
+
+class Warehouse(Section):
+    cluster: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$")] = "clickstream_cluster"
+    replicated: bool = False
+    attach: bool = False
+    switch: bool = False
+    max_reject_share: Share = 0.01
+    max_age_hours: Annotated[float, Field(gt=0)] = 12
+    max_volume_change: Annotated[float, Field(gt=0)] = 0.5
+    max_misdated_share: Share = 0.01
+    min_visit_agreement: Share = 0.9
+    health_fails: bool = False
+
+
+class Web(Section):
+    funnel: Annotated[Words, Field(min_length=1, max_length=32)] = ["add_to_cart", "/cart", "/checkout", "purchase"]
+    excluded_referrers: Words = ["paypal.com", "stripe.com", "klarna.com", "adyen.com", "vipps.no", "yoomoney.ru"]
+    product_path: Annotated[str, _pattern("product")] = "^/product/(?P<product>[^/]+)"
+    identities: File | None = None
+    sample: Annotated[float, Field(ge=0.0001, le=1)] = 1
+
+
+class Podcast(Section):
+    window: Literal["rolling", "calendar_day"] = "rolling"
+    threshold: Literal["minute", "whole_file", "none"] = "minute"
+    media_path: Annotated[str, _pattern("tenant", "episode")] = (
+        r"^/media/(?P<tenant>[^/]+)/(?P<episode>.+)\.(?i:mp3|m4a|aac|ogg|opus|mp4)$"
+    )
+    media: File | None = None
+    feeds: Files = []
+    block_lists: Files = []
+    geoip: Files = []
+    forwarded_header: Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")] | None = None
+    log_timezone: Zone = "UTC"
+    max_daily_downloads: Annotated[int, Field(gt=0)] = 1000
+    keep_log_days: Annotated[int, Field(gt=0)] = 90
+    rules_url: str = "https://raw.githubusercontent.com/opawg/user-agents-v2/master/src"
+
+
+class Settings(Section):
+    workspace: Path = Path()
+    demo: bool = False
+    timezone: Zone | None = None
+    date: Date | None = None
+    date_from: Date | None = None
+    date_to: Date | None = None
+    hits: Files = []
+    events: Files = []
+    logs: Files = []
+    kafka: Kafka | None = None
+    rules: Annotated[Literal["starter"] | File, Field(union_mode="left_to_right")] | None = None
+    encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
+    date_order: Literal["dmy", "mdy"] | None = None
+    sessions: Sessions = Field(default_factory=Sessions)
+    warehouse: Warehouse = Field(default_factory=Warehouse)
+    web: Web = Field(default_factory=Web)
+    podcast: Podcast = Field(default_factory=Podcast)
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.date and (self.date_from or self.date_to):
+            raise InputError("Give one day (--date) or a range (--from and --to), not both.")
+        if bool(self.date_from) != bool(self.date_to):
+            raise InputError("A range needs both ends: --from and --to.")
+        if self.date_from and self.date_to and not 0 <= (self.date_to - self.date_from).days < 3660:
+            raise InputError(f"The range {self.date_from} to {self.date_to} must run forwards, for ten years at most.")
+        if any(day and not 1971 <= day.year <= 2105 for day in (self.date, self.date_from, self.date_to)):
+            raise InputError("A reported day must lie in the years 1971 to 2105.")
+        if self.warehouse.attach and (self.hits or self.kafka):
+            raise InputError("`warehouse.attach` means that something else loads. Remove it, or `hits` and `kafka`.")
+        return self
+
+    def parameters(self) -> dict[str, Any]:
+        """What was set, in the plain types that papermill can inject."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+def read_settings(params: Path | None = None, **given: Any) -> Settings:
+    """`given` overrides the params file, which defaults to the workspace's own. None and empty mean not given."""
+    given = _present(given)
+    if params is None and not given.get("demo"):
+        params = Path(given.get("workspace", ".")).expanduser() / PARAMS_FILE
+        params = params if params.exists() else None
+    values = _present(_read_yaml(params)) if params else {}
+    if given.keys() & {"date", "date_from", "date_to"}:
+        values = {key: value for key, value in values.items() if key not in ("date", "date_from", "date_to")}
+    for key, value in given.items():
+        values[key] = values[key] | value if isinstance(value, dict) and isinstance(values.get(key), dict) else value
+    root = Path(str(values.get("workspace", "."))).expanduser().resolve()
+    try:
+        return Settings.model_validate(values | {"workspace": root}, context={"root": root})
+    except ValidationError as error:
+        faults = [
+            f"Setting `{'.'.join(map(str, fault['loc']))}`: {re.sub('^Value error, ', '', fault['msg'])}"
+            + ("" if fault["type"] == "missing" else f", but it is {str(fault['input'])[:60]!r}")
+            for fault in error.errors()[:5]
+        ]
+        raise InputError("\n".join(faults)) from None
+
+
+def _present(values: Mapping[str, Any]) -> dict[str, Any]:
+    values = {key: _present(value) if isinstance(value, Mapping) else value for key, value in values.items()}
+    return {key: value for key, value in values.items() if value not in (None, {}) and (value or key not in _LISTS)}
+
+
+_LISTS = ("hits", "events", "logs", "date", "date_from", "date_to")
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a key that is set twice, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [str(key.value) for key, _ in node.value]
+        if twice := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"{twice[0]!r} is set twice")
+        return super().construct_mapping(node, deep)
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"No such params file: {path}")
+    if path.stat().st_size > PARAMS_LIMIT_BYTES:
+        raise InputError(f"{path} is over 1 MB, which is too large for a params file.")
+    try:
+        with decoding(path, "utf-8"):
+            values = yaml.load(path.read_text(encoding="utf-8-sig"), _Loader) or {}
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    except InputError:
+        raise InputError(f"Cannot read {path} as UTF-8 text. Save it as UTF-8.") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold settings, one `name: value` to a line.")
+    return values

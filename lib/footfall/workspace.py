@@ -1,0 +1,106 @@
+"""A workspace: its settings, what it remembers, and every path in it."""
+
+import json
+import os
+import uuid
+from contextlib import AbstractContextManager
+from datetime import date
+from pathlib import Path
+from typing import Any, Self
+
+from footfall import atomic, clock
+from footfall.errors import FootfallError, InputError
+from footfall.settings import Settings, read_settings
+
+FORMAT_VERSION = 1
+
+
+def shipped(folder: str) -> Path:
+    """`notebooks` or `params`: inside the package when installed from a wheel, at the top in a checkout."""
+    package = Path(__file__).parent
+    return package / folder if (package / folder).is_dir() else package.parent.parent / folder
+
+
+def read_state(path: Path, remedy: str) -> dict[str, Any]:
+    """A JSON file of ours, or nothing if it is absent. `remedy` tells the user what to do if it is damaged."""
+    try:
+        state = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except ValueError:
+        state = None
+    if not isinstance(state, dict) or not state:
+        raise FootfallError(f"{path} is damaged. {remedy}")
+    return state
+
+
+def write_state(path: Path, state: dict[str, Any]) -> None:
+    atomic.write_text(path, json.dumps(state, default=str))
+
+
+class Workspace:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.root = settings.workspace.absolute()
+        self.notebooks = self.root / "notebooks"
+        self.reports = self.root / "reports"
+        self.rules = self.root / "rules"
+        self.data = self.root / "data"
+        self.sample = self.data / "sample"
+        self.marts = self.data / "marts"
+        self.warehouse = self.data / "warehouse"
+        self.sessionised = self.data / "sessionised"
+        self.podcast = self.data / "podcast"
+        self.web_state = self.data / "web.json"
+        self.last_run = self.data / "last_run.json"
+        self._record = self.data / "workspace.json"
+        if not self._record.exists():
+            with self.turn("record"):
+                if not self._record.exists():
+                    write_state(self._record, {"format": FORMAT_VERSION, "id": uuid.uuid4().hex, "demo": settings.demo})
+        if self.recall("format") != FORMAT_VERSION:
+            raise InputError(
+                f"{self.root} has workspace format {self.recall('format')}, but this footfall reads format "
+                f"{FORMAT_VERSION}. Upgrade footfall."
+            )
+        self.is_demo = bool(self.recall("demo"))
+        if settings.demo and not self.is_demo:
+            raise InputError(f"{self.root} is a real workspace, so the sample stays out of it. Name an empty folder.")
+        self.named_zone: str | None = settings.timezone or self.recall("timezone")
+        self.zone = self.named_zone or "UTC"
+
+    @classmethod
+    def open(cls, root: str | Path | None = None, params: Path | None = None, **settings: Any) -> Self:
+        return cls(read_settings(params, workspace=root, **settings))
+
+    def recall(self, key: str) -> Any:
+        remedy = "Restore it from a backup, or delete it and give --timezone once more."
+        return read_state(self._record, remedy).get(key)
+
+    def remember(self, **values: Any) -> None:
+        if any(self.recall(key) != value for key, value in values.items()):
+            with self.turn("record"):
+                write_state(self._record, read_state(self._record, "") | values)
+
+    def keep_zone(self) -> None:
+        """Stages call this once they have succeeded, so that a refused change of zone is not remembered."""
+        self.remember(timezone=self.named_zone)
+
+    def secret(self, name: str) -> str | None:
+        """A `FOOTFALL_*` variable. A demo workspace sees none, so the sample never reaches a real store."""
+        return None if self.is_demo else os.environ.get(f"FOOTFALL_{name}", "").strip() or None
+
+    def turn(self, name: str) -> AbstractContextManager[None]:
+        return atomic.turn(self.data / "locks" / name, f"this workspace's {name}")
+
+    def scratch(self, name: str) -> AbstractContextManager[Path]:
+        return atomic.scratch(self.data / "scratch" / name)
+
+    def report(self, day: date) -> Path:
+        return self.reports / str(day)
+
+    def reported_days(self) -> list[date]:
+        settings = self.settings
+        if settings.date_from and settings.date_to:
+            return clock.days_between(settings.date_from, settings.date_to)
+        return [settings.date or clock.day_of(clock.to_us(clock.now()), self.zone) - clock.DAY]
