@@ -1,0 +1,1 @@
+"""Hits in ClickHouse: the column contract, the tables, loading, replay and the layer checks."""

@@ -1,0 +1,198 @@
+"""A short connection to the warehouse, the same in every layout."""
+
+import re
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import clickhouse_connect
+import pyarrow as pa
+from clickhouse_connect.driver.client import Client
+from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
+from urllib3.exceptions import HTTPError
+
+from footfall.errors import FootfallError, InputError
+from footfall.warehouse import schema
+from footfall.warehouse.nodes import EMBEDDED, Node, nodes_of, prepare_embedded
+from footfall.warehouse.schema import Table
+from footfall.workspace import Workspace
+
+READING = {"skip_unavailable_shards": 0, "load_balancing": "first_or_random", "max_query_size": 1 << 20}
+WRITING = {
+    # By default, INSERT … SELECT between Distributed tables ignores the target's shard key.
+    "parallel_distributed_insert_select": 0,
+    "distributed_foreground_insert": 1,
+    "async_insert": 0,
+    "mutations_sync": 2,
+    "alter_sync": 2,
+    # A shard with no rows on a day must end with none.
+    "allow_replace_partition_from_empty_source": 1,
+}
+
+
+class WarehouseError(FootfallError):
+    """ClickHouse refused a statement."""
+
+
+class Unreachable(WarehouseError):
+    """A node did not answer."""
+
+
+class Warehouse:
+    def __init__(self, workspace: Workspace) -> None:
+        self.nodes = nodes_of(workspace)
+        self.name = ", ".join(sorted(node.name for node in self.nodes))
+        self.cluster = workspace.settings.warehouse.cluster
+        self.is_replicated = workspace.settings.warehouse.replicated and self.name != EMBEDDED
+        self.loader: str = workspace.recall("id")
+        self._clients: dict[tuple[int, str], Client] = {}
+
+    def close(self) -> None:
+        for client in self._clients.values():
+            client.close()
+
+    @contextmanager
+    def client(self, node: Node | None = None) -> Iterator[Client]:
+        """This thread's client, with the driver's errors turned into ours."""
+        node = node or self.nodes[0]
+        try:
+            if (key := (threading.get_ident(), node.name)) not in self._clients:
+                self._clients[key] = clickhouse_connect.get_client(**node.arguments)
+            yield self._clients[key]
+        except (ClickHouseError, HTTPError) as error:
+            cause = re.sub(r"(?s)^.*?DB::\w*Exception: |\(version .*|\(for url .*", "", node.without_secrets(str(error)))
+            if isinstance(error, OperationalError | HTTPError):
+                raise Unreachable(f"ClickHouse at {node.name} does not answer. Is it running? ({cause[:200]})") from None
+            raise WarehouseError(f"ClickHouse ({node.name}): {' '.join(cause.split())[:500]}") from None
+
+    def settings(self, client: Client, **wanted: Any) -> dict[str, Any]:
+        """Those that this server knows and lets this user change."""
+        known = client.server_settings
+        return {name: value for name, value in (READING | wanted).items() if name in known and not known[name].readonly}
+
+    def table(self, query: str, node: Node | None = None, settings: dict[str, Any] | None = None, **values: Any) -> pa.Table:
+        with self.client(node) as client:
+            return client.query_arrow(query, _used(query, values), self.settings(client, **settings or {}), use_strings=True)
+
+    def rows(self, query: str, node: Node | None = None, **values: Any) -> list[dict[str, Any]]:
+        return list(self.table(query, node, **values).to_pylist())
+
+    def value(self, query: str, **values: Any) -> Any:
+        return self.table(query, **values)[0][0].as_py()
+
+    def run(self, statement: str, node: Node | None = None, settings: dict[str, Any] | None = None, **values: Any) -> None:
+        with self.client(node) as client:
+            client.command(statement, _used(statement, values), settings=self._writing(client, settings or {}))
+
+    def insert(self, table: Table, rows: pa.Table) -> None:
+        with self.client() as client:
+            client.insert_arrow(table.dist, rows, settings=self._writing(client, {}))
+
+    def _writing(self, client: Client, extra: dict[str, Any]) -> dict[str, Any]:
+        # The comment lets a later run find and stop what a killed one left running on the servers.
+        return self.settings(client, **WRITING | extra, log_comment=self.loader)
+
+    def on_shards(self, statement: str, **values: Any) -> None:
+        """Run a statement wherever the local tables are. `$on_cluster` marks the place for that clause."""
+        statement = statement.replace(" $on_cluster", schema.on_cluster(self.cluster, self.is_replicated))
+        if not self.is_replicated and len(self.nodes) < len(self.shard_weights):
+            raise InputError(
+                f"The cluster {self.cluster} has {len(self.shard_weights)} shards, but FOOTFALL_CLICKHOUSE_URL lists "
+                f"{len(self.nodes)}. List every node, or set `warehouse.replicated`."
+            )
+        for node in self.nodes[:1] if self.is_replicated else self.nodes:
+            self.run(statement, node, **values)
+
+    def empty(self, table: Table) -> None:
+        self.on_shards(f"TRUNCATE TABLE {table.rep} $on_cluster")
+
+    def swap(self, days: Iterable[date], table: Table, source: Table) -> None:
+        """On each shard, readers see a day's old rows and then its new ones. Doing it twice does no harm."""
+        for day in days:
+            self.on_shards(f"ALTER TABLE {table.rep} $on_cluster REPLACE PARTITION '{day:%Y-%m-%d}' FROM {source.rep}")
+
+    def stop_leftovers(self) -> None:
+        """A server carries on with an insert whose client was killed."""
+        if self.name != EMBEDDED:
+            mine = "Settings['log_comment'] = {loader:String} AND query_kind = 'Insert'"
+            self.on_shards(f"KILL QUERY $on_cluster WHERE {mine} SYNC", loader=self.loader)
+
+    @cached_property
+    def shard_weights(self) -> list[int]:
+        query = "SELECT DISTINCT shard_num, shard_weight FROM system.clusters WHERE cluster = {name:String} ORDER BY 1"
+        if weights := [row["shard_weight"] for row in self.rows(query, name=self.cluster)]:
+            return weights
+        raise InputError(f"{self.nodes[0].name} knows no cluster {self.cluster!r}. Set `warehouse.cluster` to its name.")
+
+    def columns(self, node: Node | None = None) -> dict[str, dict[str, str]]:
+        """The types of the columns that each table has on a node."""
+        query = """
+            SELECT concat(database, '.', table) AS table, name, type FROM system.columns
+            WHERE database IN ('stg', 'ods', 'dds', 'ops') ORDER BY table, position
+        """
+        found: dict[str, dict[str, str]] = {}
+        for row in self.rows(query, node):
+            found.setdefault(row["table"], {})[row["name"]] = row["type"]
+        return found
+
+    def has(self, table: Table) -> bool:
+        return table.dist in self.columns()
+
+    def breaches(self, tables: Iterable[Table], node: Node) -> list[dict[str, str]]:
+        """Where a node's columns differ from the declared ones."""
+        found = self.columns(node)
+        return [
+            {"node": node.name, "table": name, "column": column, "expected": expected, "actual": actual}
+            for table in tables
+            for name in (table.rep, table.dist)
+            for column in (table.columns | found[name] if name in found else ["*"])
+            if (expected := table.columns.get(column, "absent") if name in found else "a table")
+            != (actual := found.get(name, {}).get(column, "absent"))
+        ]
+
+    def require(self, tables: Iterable[Table], create: bool = True) -> None:
+        """Create the tables that are missing, and refuse any that differ. One that exists is never altered."""
+        tables = list(tables)
+        for node in self.nodes:
+            if not (breaches := self.breaches(tables, node)):
+                continue
+            absent = {breach["table"] for breach in breaches if breach["column"] == "*"}
+            if create and absent:
+                self.on_shards("SELECT 1")  # every shard is listed and answers
+                for statement in schema.ddl(self.cluster, self.is_replicated, (t for t in tables if absent & {t.rep, t.dist})):
+                    self.run(statement, node)
+                breaches = self.breaches(tables, node)
+            for breach in breaches:
+                raise WarehouseError(
+                    "On {node}, {table} breaks the contract: {column} should be {expected} but is {actual}. "
+                    "`footfall ddl` prints the tables that footfall expects.".format(**breach)
+                )
+
+
+def _used(query: str, values: dict[str, Any]) -> dict[str, Any] | None:
+    # With parameters that the query does not name, the driver would treat every % as a placeholder.
+    return {name: value for name, value in values.items() if f"{{{name}:" in query} or None
+
+
+@contextmanager
+def connect(workspace: Workspace, is_writer: bool = False) -> Iterator[Warehouse]:
+    """Writers take turns. So do readers of the embedded warehouse, which one process holds at a time."""
+    warehouse, known = Warehouse(workspace), workspace.recall("warehouse")
+    if known not in (None, warehouse.name) and not workspace.settings.warehouse.switch:
+        raise InputError(
+            f"This workspace uses {known}, but FOOTFALL_CLICKHOUSE_URL now leads to {warehouse.name}. "
+            "Correct the variable, or set `warehouse.switch: true` for one run to move over."
+        )
+    with ExitStack() as stack:
+        if is_writer or warehouse.name == EMBEDDED:
+            stack.enter_context(workspace.turn("warehouse"))
+        if warehouse.name == EMBEDDED:
+            prepare_embedded(workspace)
+        stack.callback(warehouse.close)
+        if is_writer and known != warehouse.name:
+            warehouse.run("SELECT 1")
+            workspace.remember(warehouse=warehouse.name)
+        yield warehouse

@@ -1,0 +1,65 @@
+"""Where the warehouse is: embedded in the workspace, or at the URLs in the environment."""
+
+import logging
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+from footfall import atomic
+from footfall.errors import InputError
+from footfall.workspace import Workspace
+
+EMBEDDED = "the embedded warehouse"
+
+# The one shard has this process's own port, which makes it local: Distributed tables work, and nothing listens.
+_CONFIG = """<clickhouse>
+    <tcp_port>1</tcp_port>
+    <remote_servers>
+        <{cluster}><shard><replica><host>localhost</host><port>1</port></replica></shard></{cluster}>
+    </remote_servers>
+</clickhouse>
+"""
+# Credentials end at the last @, so a password may hold any character.
+_URL = re.compile(r"(https?)://(?:([^:]*)(?::(.*))?@)?(\[[\da-fA-F:]+\]|[\w.-]+)(?::(\d{1,5}))?(/[^?@]*)?(?:\?([^@]*))?")
+
+# The driver logs failures with their URL before it raises them; we report them ourselves, without secrets.
+logging.getLogger("clickhouse_connect").addHandler(logging.NullHandler())
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    arguments: dict[str, Any] = field(repr=False)
+
+    def without_secrets(self, text: str) -> str:
+        password = self.arguments.get("password")
+        return text.replace(password, "***") if password else text
+
+
+def nodes_of(workspace: Workspace) -> list[Node]:
+    if not (urls := workspace.secret("CLICKHOUSE_URL")):
+        options = {"config-file": str(workspace.warehouse / "config.xml")}
+        return [Node(EMBEDDED, {"interface": "chdb", "path": str(workspace.warehouse / "store"), "chdb_options": options})]
+    nodes: list[Node] = []
+    login = {"username": "default", "password": ""}
+    for number, url in enumerate(re.split(r"\s*,\s*(?=https?://)", urls), 1):
+        if not (match := _URL.fullmatch(url)):
+            raise InputError(f"Entry {number} of FOOTFALL_CLICKHOUSE_URL is not like http://user:password@host:8123.")
+        scheme, user, password, host, port, path, query = match.groups()
+        options = dict(parse_qsl(query or ""))
+        if options.keys() - {"ca_cert"}:
+            raise InputError("FOOTFALL_CLICKHOUSE_URL takes one option, ca_cert. Put user:password@ before the host.")
+        if user:  # and a node with none uses the one before's
+            login = {"username": unquote(user), "password": unquote(password or "")}
+        port = int(port or (8443 if scheme == "https" else 8123))
+        address = {"interface": scheme, "host": host, "port": port, "proxy_path": (path or "").strip("/")}
+        patience = {"connect_timeout": 10, "send_receive_timeout": 3600, "autogenerate_session_id": False}
+        nodes.append(Node(f"{host}:{port}", address | login | options | patience))
+    return nodes
+
+
+def prepare_embedded(workspace: Workspace) -> None:
+    path, config = workspace.warehouse / "config.xml", _CONFIG.format(cluster=workspace.settings.warehouse.cluster)
+    if not path.exists() or path.read_text(encoding="utf-8") != config:
+        atomic.write_text(path, config)

@@ -1,0 +1,92 @@
+"""The checks on sessions and marts. Days that were loaded but not yet sessionised are pending."""
+
+from collections import Counter
+from datetime import date
+
+from footfall import marts
+from footfall.warehouse.checks import ON_DAYS, Finding, Subject
+from footfall.warehouse.schema import EVENT, SESSION
+from footfall.web.refresh import marks_of, read_built
+
+IN_DAYS = "date IN {days:Array(Date)}"
+
+
+def _sessionised(subject: Subject) -> list[date]:
+    """Rows that vanished do not make a day pending; rows that arrived do."""
+    built = read_built(subject.workspace)
+    marks, old = marks_of(subject.warehouse, ON_DAYS, days=subject.scope.days), built.get("marks", {})
+    return [
+        day
+        for day in subject.scope.days
+        if str(day) in old and "unfinished" not in built
+        and all(now <= then for now, then in zip(marks.get(str(day), [0, 0])[:2], old[str(day)], strict=False))
+    ]  # fmt: skip
+
+
+def sessions_cover_events(subject: Subject) -> Finding:
+    if not (days := _sessionised(subject)):
+        return Finding("sessions for the loaded days", "none built yet", status="pending")
+    stored = subject.by_day(f"""
+        SELECT
+            EventDate AS date, count() AS events, countIf(ClientID != 0) AS known, countIf(EventType = 'pageview') AS views,
+            sumIf(cityHash64(CounterID, ClientID, WatchID), ClientID != 0) AS mark
+        FROM {EVENT.dist} FINAL WHERE {ON_DAYS} GROUP BY date
+    """)
+    covered = subject.by_day(f"""
+        SELECT EventDate AS date, count() AS known, sum(cityHash64(CounterID, ClientID, WatchID)) AS mark
+        FROM {SESSION.dist} AS session ARRAY JOIN event_dates AS EventDate, event_ids AS WatchID
+        WHERE last_date >= arrayMin({{days:Array(Date)}}) AND session.date <= arrayMax({{days:Array(Date)}}) + 1 AND {ON_DAYS}
+        GROUP BY EventDate
+    """)
+    started = subject.by_day(f"SELECT date, count() AS sessions FROM {SESSION.dist} WHERE {IN_DAYS} GROUP BY date")
+
+    def per_day(rows: list[dict], column: str) -> Counter[date]:
+        sums: Counter[date] = Counter()
+        for row in rows:
+            sums[row["date"]] += row[column] if row.get("model", "session") == "session" else 0
+        return sums
+
+    def published(name: str, column: str) -> Counter[date]:
+        rows = marts.read(subject.workspace, name, days[0], days[-1])
+        return per_day(rows.select({"date", column, "model"}.intersection(rows.column_names)).to_pylist(), column)
+
+    pairs = {"events in sessions": (per_day(stored, "known"), per_day(covered, "known"))}
+    if subject.workspace.settings.web.sample == 1:
+        pairs |= {
+            "daily_traffic.events": (per_day(stored, "events"), published("daily_traffic", "events")),
+            "daily_traffic.sessions": (per_day(started, "sessions"), published("daily_traffic", "sessions")),
+            "sources.sessions": (per_day(started, "sessions"), published("sources", "sessions")),
+            "pages.views": (per_day(stored, "views"), published("pages", "views")),
+        }
+    offenders = [
+        {"date": day, "figure": figure, "expected": expected[day], "actual": actual[day]}
+        for figure, (expected, actual) in pairs.items()
+        for day in days
+        if expected[day] != actual[day]
+    ]
+    marks = per_day(stored, "mark"), per_day(covered, "mark")
+    offenders += [] if offenders else [{"date": day, "figure": "event ids in sessions"} for day in days if marks[0][day] != marks[1][day]]
+    known, in_sessions = (sum(counts[day] for day in days) for counts in pairs["events in sessions"])
+    events, waiting = sum(per_day(stored, "events")[day] for day in days), len(subject.scope.days) - len(days)
+    actual = f"{in_sessions:,} in sessions + {events - known:,} with no visitor" + (f"; {waiting} days pending" if waiting else "")
+    return Finding(f"{events:,} events", actual, abs(known - in_sessions), offenders)
+
+
+def visit_agreement(subject: Subject) -> Finding:
+    """It only warns, because Metrica also cuts a visit at each click on an advert."""
+    limit = subject.workspace.settings.warehouse.min_visit_agreement
+    query = f"""
+        SELECT uniqExactArray(members) AS sessions, countIf(length(members) = 1 AND is_alone) AS agreeing
+        FROM (
+            SELECT groupArray(cityHash64(session_id)) AS members, min(length(visit_ids) = 1) AS is_alone
+            FROM {SESSION.dist} ARRAY JOIN visit_ids AS visit_id
+            WHERE {IN_DAYS} AND visit_id != 0
+            GROUP BY CounterID, ClientID, visit_id
+        )
+    """
+    days = _sessionised(subject)
+    sessions, agreeing = subject.warehouse.rows(query, days=days)[0].values() if days else (0, 0)
+    if not sessions:
+        return Finding("sessions with a VisitID", "none built yet" if not days else "none has one", status="pending")
+    actual = f"{agreeing / sessions:.2%} of {sessions:,} sessions are one to one"
+    return Finding(f"at least {limit:.0%}", actual, sessions - agreeing, status="warn" if agreeing < limit * sessions else "pass")

@@ -1,0 +1,15 @@
+-- An event's new orders, as (id, currency, revenue). A purchase with no id cannot be recognised again, so it counts.
+arrayMap(
+    place -> (
+        purchaseID[place],
+        upper(if(place <= length(purchaseCurrency), purchaseCurrency[place], purchaseCurrency[1])),
+        -- Through text, since 3569.8 as a float would be cut to 3569.7999.
+        toDecimal128OrZero(toString(round(purchaseRevenue[place], 4)), 4)
+    ),
+    arrayFilter(
+        place -> (CounterID, ClientID, WatchID, place) NOT IN (
+            SELECT CounterID, ClientID, WatchID, place FROM dds.repeated_order_dist
+        ),
+        range(1, 1 + greatest(length(purchaseID), length(purchaseRevenue), EventType = 'purchase'))
+    )
+)

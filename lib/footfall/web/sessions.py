@@ -1,0 +1,62 @@
+"""The session rule's plan for the warehouse: rebuild the days near a change, shard by shard, and swap them in."""
+
+from datetime import date
+
+from footfall import clock
+from footfall.engine import sql
+from footfall.sessions.rule import ID_RECIPE, Rule
+from footfall.warehouse.connection import Warehouse
+from footfall.warehouse.schema import EVENT, NEXT_SESSION, SESSION
+
+EVENTS_AT_ONCE = 400_000
+# Each shard inserts what it selects, so no event crosses the network. Small blocks, because ClickHouse copies a
+# visitor's arrays for each of the visitor's sessions that share a block.
+SHARD_LOCAL = {"parallel_distributed_insert_select": 2, "distributed_product_mode": "allow", "max_block_size": 8192}
+
+
+def rebuild(warehouse: Warehouse, rule: Rule, first: date, last: date) -> list[date]:
+    """Bring sessions up to date with the events of some days. Returns the days whose sessions were replaced."""
+    reach = clock.DAY * (1 + rule.gap_us // clock.DAY_US)
+
+    def first_day_reaching(day: date) -> date:
+        query = f"SELECT minOrNull(date) FROM {SESSION.dist} WHERE last_date >= {{day:Date}}"
+        return min(warehouse.value(query, day=max(day, clock.EPOCH.date())) or date.max, day + reach)
+
+    # A stored session may run on into these days, and one of the day after may now have an earlier start.
+    first, last = first_day_reaching(first - reach), last + reach
+    query = f"SELECT max(last_date) FROM {SESSION.dist} WHERE date <= {{last:Date}}"
+    values = {
+        "first": first,
+        "last": last,
+        "read_from": max(min(first - reach, first_day_reaching(first)), clock.EPOCH.date()),
+        "read_to": max(last, warehouse.value(query, last=last)),
+        "zone": rule.zone,
+    }
+    query = f"SELECT count() FROM {EVENT.dist} WHERE EventDate BETWEEN {{read_from:Date}} AND {{read_to:Date}}"
+    parts = 1 + warehouse.value(query, **values) // (EVENTS_AT_ONCE * len(warehouse.shard_weights))
+    warehouse.empty(NEXT_SESSION)
+    for part in range(parts):
+        warehouse.run(f"INSERT INTO {NEXT_SESSION.dist}\n{_plan(rule, part, parts)}", None, SHARD_LOCAL, **values)
+    query = " UNION DISTINCT ".join(
+        f"SELECT DISTINCT date FROM {table.dist} WHERE date BETWEEN {{first:Date}} AND {{last:Date}}"
+        for table in (SESSION, NEXT_SESSION)
+    )
+    days = sorted(warehouse.table(query, **values)[0].to_pylist())
+    warehouse.swap(days, SESSION, NEXT_SESSION)
+    warehouse.empty(NEXT_SESSION)
+    return days
+
+
+def _plan(rule: Rule, part: int, parts: int) -> str:
+    return sql(
+        "web/sessions",
+        boundary=rule.boundary,
+        session_id=f"lower(hex({ID_RECIPE}))",
+        day="toDate(toDateTime(intDiv(at, 1000000), {zone:String}))" if rule.cuts_at_midnight else "0",
+        campaign="(step.8).6" if rule.cuts_on_campaign else "''",
+        opens="boundaries" if rule.cuts_on_campaign else "silences",
+        path=sql("web/path"),
+        orders=sql("web/orders"),
+        part=part,
+        parts=parts,
+    )
