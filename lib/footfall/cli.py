@@ -45,7 +45,9 @@ def _open(root: Path | None, params: Path | None, rules: str | None = None, **se
     from footfall.settings import STARTER
     from footfall.workspace import Workspace
 
-    return Workspace.open(root, params, rules=rules if rules in (None, STARTER) else _absolute([str(rules)])[0], **settings)
+    return Workspace.open(
+        root, params, rules=rules if rules in (None, STARTER) else _absolute([str(rules)])[0], **settings
+    )
 
 
 @app.command()
@@ -146,7 +148,9 @@ def ddl(
     from footfall.warehouse import schema
 
     settings = read_settings(params, workspace=workspace).warehouse
-    print(*(f"{statement};\n" for statement in schema.ddl(settings.cluster, replicated or settings.replicated)), sep="\n")
+    print(
+        *(f"{statement};\n" for statement in schema.ddl(settings.cluster, replicated or settings.replicated)), sep="\n"
+    )
 
 
 @app.command()
@@ -213,7 +217,7 @@ def export(
     from footfall import marts
     from footfall.output import write_csv
 
-    write_csv([marts.of_tenant(marts.read(_open(workspace, params), table), tenant)])
+    write_csv([marts.by_tenant(marts.read(_open(workspace, params), table), tenant)])
 
 
 @app.command()

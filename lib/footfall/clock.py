@@ -52,6 +52,14 @@ def start_of(day: date, zone: str) -> int:
     return to_us(datetime.combine(day, time(), zoneinfo.ZoneInfo(zone)))
 
 
+def day_numbered(days_since_epoch: int) -> date:
+    return EPOCH.date() + days_since_epoch * DAY
+
+
+def number_of(day: date) -> int:
+    return (day - EPOCH.date()).days
+
+
 def days_between(first: date, last: date) -> list[date]:
     return [first + offset * DAY for offset in range((last - first).days + 1)]
 

@@ -61,12 +61,20 @@ def read(workspace: Workspace, name: str, first: date | None = None, last: date 
         raise InputError(f"{workspace.root} has no table {name!r}. {nearest(name, names(workspace))}")
     files = _files(workspace.marts / name)
     wanted = [
-        path for path in files if (not first or path.stem >= month_of(first)) and (not last or path.stem <= month_of(last))
+        path
+        for path in files
+        if (not first or path.stem >= month_of(first)) and (not last or path.stem <= month_of(last))
     ]
     rows = pa.concat_tables(map(_read, wanted or files[:1]))
     if first:
         rows = rows.filter(pc.greater_equal(rows["date"], first))
     return rows.filter(pc.less_equal(rows["date"], last)) if last else rows
+
+
+def read_days(workspace: Workspace, name: str, days: Collection[date | None]) -> pa.Table:
+    files, months = _files(workspace.marts / name), {month_of(day) for day in days}
+    rows = pa.concat_tables(map(_read, [path for path in files if path.stem in months] or files[:1]))
+    return rows.filter(_on(rows, days))
 
 
 def days_in(workspace: Workspace, name: str) -> list[date]:
@@ -87,9 +95,10 @@ def _read(path: Path) -> pa.Table:
         ) from None
 
 
-def of_tenant(rows: pa.Table, tenant: str | None) -> pa.Table:
+def by_tenant(rows: pa.Table, tenant: str | None) -> pa.Table:
+    """One tenant's rows, or with None all of them, a tenant at a time."""
     if tenant is None:
-        return rows
+        return rows.sort_by("tenant_id") if "tenant_id" in rows.column_names else rows
     if "tenant_id" not in rows.column_names:
         raise InputError("This table is not kept by tenant.")
     if tenant not in (tenants := rows["tenant_id"].drop_null().unique().to_pylist()):

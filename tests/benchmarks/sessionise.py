@@ -4,9 +4,9 @@ import shutil
 from datetime import date, timedelta
 
 import duckdb
-from harness import FOOTFALL, REPEATS, main, python, show, timed
 
 from footfall.sample.events import write_events
+from harness import FOOTFALL, REPEATS, main, python, show, timed
 
 BASELINE = """
 import duckdb, sys
@@ -53,7 +53,11 @@ def year(folder, rows, name="plain", seed=1, **shape):
         folder.mkdir()
         for month in range(12):
             # Shuffled files each span the whole year, in no order.
-            span = (date(2025, 1, 1) + timedelta(month), 353) if name == "shuffled rows" else (date(2025, month + 1, 1), 30)
+            span = (
+                (date(2025, 1, 1) + timedelta(month), 353)
+                if name == "shuffled rows"
+                else (date(2025, month + 1, 1), 30)
+            )
             shape |= {"order": "id"} if name == "shuffled rows" else {}
             write_events(folder / f"{month:02}.{suffix}", *span, rows // 12, rows // 30, seed, **shape)
     return folder / f"*.{suffix}"

@@ -175,7 +175,10 @@ def _without_blanks(rows: pa.Table, layout: Layout) -> pa.Table:
     # A quote left open in the last column swallows the rows below it without upsetting the count of cells.
     swallowed = rf"[\r\n](?:[^\r\n]*{re.escape(layout.separator)}){{{min(rows.num_columns - 1, 50)}}}[^\r\n]*[\r\n]$"
     last = rows.column(-1)
-    if rows.num_columns > 1 and pc.any(pc.match_substring_regex(last.filter(pc.ends_with(last, "\n")), swallowed)).as_py():
+    if (
+        rows.num_columns > 1
+        and pc.any(pc.match_substring_regex(last.filter(pc.ends_with(last, "\n")), swallowed)).as_py()
+    ):
         raise InputError(f"{layout.path} has a quote in column {rows.column_names[-1]!r} that is never closed.")
     for place, name in enumerate(layout.names):
         if not name and rows.column(place).null_count < len(rows):

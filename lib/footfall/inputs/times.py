@@ -4,15 +4,29 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from footfall import clock
 from footfall.engine import evaluate, sql
 from footfall.errors import InputError
 
 DATE_ORDERS = ("dmy", "mdy")
 _NO_TIME = r"(?i)^\s*(null|none|na|n/a|nan|nat|\\N|-)?\s*$"
 _YEAR_LAST = r"^\s*(\d\d?)([./-])(\d\d?)[./-](?:\d{4}|\d\d)(?:\D|$)"
+
+
+def days_of(at_us: NDArray[np.int64], zone: str) -> NDArray[np.int32]:
+    """Each instant's day in a zone, counted from 1970-01-01."""
+    utc = at_us // clock.DAY_US
+    if zone == "UTC" or not len(utc):
+        return utc.astype(np.int32)
+    seen = np.arange(utc.min(), utc.max() + 1) if np.ptp(utc) < 400 else np.unique(utc)
+    days = np.unique((seen[:, None] + [-1, 0, 1]).clip(-719_000, 2_932_000))  # within Python's calendar
+    midnights = [clock.start_of(clock.day_numbered(day), zone) for day in days.tolist()]
+    return days[(np.searchsorted(midnights, at_us, "right") - 1).clip(0)].astype(np.int32)
 
 
 @dataclass

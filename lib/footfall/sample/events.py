@@ -7,7 +7,14 @@ from footfall import engine
 
 
 def write_events(
-    path: Path, first_day: date, days: int, rows: int, visitors: int, seed: int = 1, select: str = "*", order: str = "date"
+    path: Path,
+    first_day: date,
+    days: int,
+    rows: int,
+    visitors: int,
+    seed: int = 1,
+    select: str = "*",
+    order: str = "date",
 ) -> None:
     """Write `id`, `date` and `visitor_id` as Parquet or CSV, by the path's ending. `select` and `order` are SQL."""
     query = f"COPY (SELECT {select} FROM ({engine.sql('sample/events')}) ORDER BY {order}) TO $path"

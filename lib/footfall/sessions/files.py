@@ -40,7 +40,11 @@ class Summary:
 
 
 def sessionise_files(
-    sources: Iterable[files.Source], out: files.Source, rule: Rule, columns: Columns, sessions: files.Source | None = None
+    sources: Iterable[files.Source],
+    out: files.Source,
+    rule: Rule,
+    columns: Columns,
+    sessions: files.Source | None = None,
 ) -> Summary:
     origins = files.find(sources)
     target, table = Path(out).expanduser().resolve(), Path(sessions).expanduser().resolve() if sessions else None
@@ -48,7 +52,9 @@ def sessionise_files(
     target.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         work = stack.enter_context(atomic.scratch_beside(target))
-        found = engine.in_parallel(lambda item: open_events(item[1], work / f"{item[0]}.in", rule, columns), enumerate(origins))
+        found = engine.in_parallel(
+            lambda item: open_events(item[1], work / f"{item[0]}.in", rule, columns), enumerate(origins)
+        )
         events = [file for file in found if file]
         if not (rows := sum(file.metadata.num_rows for file in events)):
             raise InputError(f"There are no rows in {origins[0] if len(origins) == 1 else 'any of the input files'}.")
@@ -93,7 +99,9 @@ def write_parquet(events: list[EventFile], parts: list[list[Slice]], outs: list[
     def encode(task: tuple[EventFile, Slice]) -> list[bytes]:
         constants = task[0].partitions.items()
         encoded = [
-            splice.encode(pa.table({**{name: pa.repeat(value, len(ids)) for name, value in constants}, "session_id": ids}))
+            splice.encode(
+                pa.table({**{name: pa.repeat(value, len(ids)) for name, value in constants}, "session_id": ids})
+            )
             for ids in task[1].ids()
         ]
         progress.add(sum(task[1].group_rows))
@@ -132,7 +140,8 @@ def output_stem(origin: Path) -> str:
 def _write_file(events: list[EventFile], parts: list[list[Slice]], work: Path, target: Path) -> None:
     first, draft = events[0], work / "out.draft"
     are_alike = all(
-        file.metadata.schema.equals(first.metadata.schema) and _schema_of(file).equals(_schema_of(first)) for file in events
+        file.metadata.schema.equals(first.metadata.schema) and _schema_of(file).equals(_schema_of(first))
+        for file in events
     )
     if are_alike and target.suffix.lower() == ".parquet":
         write_parquet(events, parts, [draft] * len(events))
@@ -162,9 +171,13 @@ def _check_outputs(origins: list[Path], target: Path, table: Path | None) -> Non
                 raise InputError(f"Writing {out} would overwrite the input {origin}. Choose another path.")
         if out.exists() and out.is_dir() == _is_one_file(out):
             kind, wanted = ("folder", "file") if out.is_dir() else ("file", "folder")
-            raise InputError(f"{out} is a {kind}, but its name asks for a {wanted}. Only .parquet and .csv name a file.")
+            raise InputError(
+                f"{out} is a {kind}, but its name asks for a {wanted}. Only .parquet and .csv name a file."
+            )
     if target.is_dir() and (strangers := sorted(_strangers(target))):
-        raise InputError(f"{target} holds files that footfall did not write, such as {strangers[0]}. Choose another folder.")
+        raise InputError(
+            f"{target} holds files that footfall did not write, such as {strangers[0]}. Choose another folder."
+        )
 
 
 def _strangers(folder: Path) -> Iterator[str]:

@@ -142,7 +142,9 @@ def _compare(entries: list[Entry], origins: list[Path]) -> tuple[list[Entry], li
             loose.remove(same)
             kept.append(replace(same, origin=origin, stamp=stamps[origin]))
         else:
-            fresh.append(Entry(f"{output_stem(Path(origin))}-{uuid.uuid4().hex[:8]}", origin, stamps[origin], digest, []))
+            fresh.append(
+                Entry(f"{output_stem(Path(origin))}-{uuid.uuid4().hex[:8]}", origin, stamps[origin], digest, [])
+            )
     stale = [entry for entry in loose if entry.origin in stamps]
     return kept + [entry for entry in loose if entry.origin not in stamps], stale, fresh
 
@@ -208,7 +210,16 @@ def _count_days(days: list[list[Any]], entries: list[Entry], since_us: int, draf
 
 def _publish(workspace: Workspace, days: list[list[Any]]) -> None:
     schema = pa.schema({"date": pa.date32()} | dict.fromkeys(["events", "visitors", "sessions"], pa.int64()))
-    rows = {date.fromisoformat(day[0]): dict(zip(schema.names, [date.fromisoformat(day[0]), *day[1:]], strict=True)) for day in days}
-    before = {row["date"]: row for row in marts.read(workspace, "event_days").to_pylist()} if marts.has(workspace, "event_days") else {}
+    rows = {
+        date.fromisoformat(day[0]): dict(zip(schema.names, [date.fromisoformat(day[0]), *day[1:]], strict=True))
+        for day in days
+    }
+    before = (
+        {row["date"]: row for row in marts.read(workspace, "event_days").to_pylist()}
+        if marts.has(workspace, "event_days")
+        else {}
+    )
     changed = [day for day in rows.keys() | before.keys() if rows.get(day) != before.get(day)]
-    marts.publish(workspace, "event_days", pa.Table.from_pylist([rows[day] for day in changed if day in rows], schema), changed)
+    marts.publish(
+        workspace, "event_days", pa.Table.from_pylist([rows[day] for day in changed if day in rows], schema), changed
+    )

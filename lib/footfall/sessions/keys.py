@@ -41,7 +41,11 @@ class Columns:
 
     @property
     def likely_names(self) -> list[str]:
-        return [name for role, usual in USUAL.items() for name in (usual if not getattr(self, role) else [getattr(self, role)])]
+        return [
+            name
+            for role, usual in USUAL.items()
+            for name in (usual if not getattr(self, role) else [getattr(self, role)])
+        ]
 
     def choose(self, names: Sequence[str], where: object, needs_campaign: bool) -> list[str]:
         """The visitor's, the time's and, if needed, the campaign's column."""
@@ -62,7 +66,9 @@ class Columns:
         if given and not found:
             hint = nearest(given, names)
             raise InputError(f"{where} has no column {given!r}. {hint if hint.startswith('Did') else ''} {columns}")
-        problem = f"several columns could be the {role}: {', '.join(found)}" if found else f"no column looks like the {role}"
+        problem = (
+            f"several columns could be the {role}: {', '.join(found)}" if found else f"no column looks like the {role}"
+        )
         raise InputError(f"In {where}, {problem}. Name one with --{role}. {columns}")
 
 

@@ -78,9 +78,19 @@ class EventFile:
             yield run
 
     def keys(self, groups: list[int]) -> pa.Table:
+        # Visitors that are stored as a dictionary are read as one. For the others that would be slower.
+        group = self.metadata.row_group(groups[0])
+        chunks = (group.column(place) for place in range(group.num_columns))
+        coded = [
+            chunk.path_in_schema
+            for chunk in chunks
+            if chunk.path_in_schema == self.chosen[0]
+            and chunk.has_dictionary_page
+            and chunk.total_uncompressed_size < 16 * chunk.num_values
+        ]
         with (
             files.blaming(self.origin),
-            pq.ParquetFile(self.parquet, metadata=self.metadata, read_dictionary=self.chosen[:1], pre_buffer=False) as file,
+            pq.ParquetFile(self.parquet, metadata=self.metadata, read_dictionary=coded, pre_buffer=False) as file,
         ):
             rows = file.read_row_groups(groups, self.chosen, use_threads=False)
         return read_keys(rows.select(self.chosen), self.times, sum(self.group_rows[: groups[0]]))

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from footfall.engine import evaluate
+from footfall.inputs.times import days_of
 from footfall.sessions.rule import ID_RECIPE, Rule
 
 Ints = NDArray[Any]
@@ -29,7 +30,7 @@ def fold(keys: pa.Table, rule: Rule, by_day: bool = False) -> tuple[pa.Table, In
         usable = pc.indices_nonzero(is_usable).to_numpy().astype(np.int64)
         order, codes, at_us = _in_order(visitor.indices.take(usable).to_numpy(), keys["at_us"].take(usable).to_numpy())
         order = usable[order]
-    day = _days(at_us, rule.zone) if by_day or rule.cuts_at_midnight else None
+    day = days_of(at_us, rule.zone) if by_day or rule.cuts_at_midnight else None
     # Another slice may hold a campaign that cuts between any two rows, so under that cut each row is its own span.
     opens = np.ones(len(order), bool) if rule.cuts_on_campaign else _opens(rule, codes, at_us, at_us, day)
     firsts = np.flatnonzero(opens)
@@ -97,11 +98,6 @@ def _campaigns(campaign: pa.ChunkedArray, at_us: Ints, opens: NDArray[np.bool_])
     ranks = np.maximum.reduceat(ranks, np.flatnonzero(is_new_instant))[np.cumsum(is_new_instant) - 1]
     latest = ranks[np.maximum.accumulate(np.where(opens | (ranks > 0), np.arange(len(ranks)), 0))]
     return {"campaign": names.take(ranks[1:]), "session_campaign": names.take(latest[:-1])}
-
-
-def _days(at_us: Ints, zone: str) -> Ints:
-    query = "SELECT (timezone($zone, make_timestamptz(at_us))::DATE - DATE '1970-01-01')::INT FROM rows"
-    return evaluate(query, pa.table({"at_us": at_us}), zone=zone)[0].to_numpy()
 
 
 def _in_order(codes: Ints, at_us: Ints) -> tuple[Ints, Ints, Ints]:

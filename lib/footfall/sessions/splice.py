@@ -94,8 +94,11 @@ def encode(added: pa.Table) -> bytes:
     sink, ids = pa.BufferOutputStream(), added["session_id"].chunks[0].dictionary
     # Compressing ids costs as much as hashing them, so it is done only where they would be much of the file.
     codec = "zstd" if 3 * len(ids) > len(added) else "none"
+    is_scattered = 3 * len(ids) > 2 * len(added)
+    if is_scattered:  # a dictionary would save nothing
+        added = added.set_column(added.num_columns - 1, "session_id", added["session_id"].cast(pa.string()))
     pq.write_table(
-        added, sink, row_group_size=max(len(added), 1), compression=codec,
+        added, sink, use_dictionary=not is_scattered, row_group_size=max(len(added), 1), compression=codec,
         write_statistics=False, store_schema=False, dictionary_pagesize_limit=1 << 30,
     )  # fmt: skip
     return bytes(sink.getvalue())

@@ -88,7 +88,13 @@ def _by_load_day(warehouse: Warehouse, everything: bool) -> Scope:
     days, found = _trace(warehouse, receipts, load, since_ms, [])
     rejected = _count(warehouse, RAW, load, since_ms, is_reject)
     loads = [
-        _row(f"loaded on {datetime.fromtimestamp(day * 86_400, UTC):%Y-%m-%d}", raw, rejected[day], found.get(day, Counter()), "")
+        _row(
+            f"loaded on {datetime.fromtimestamp(day * 86_400, UTC):%Y-%m-%d}",
+            raw,
+            rejected[day],
+            found.get(day, Counter()),
+            "",
+        )
         for day, raw in sorted(staged.items())
         if day * DAY_MS >= since_ms
     ]
@@ -97,7 +103,9 @@ def _by_load_day(warehouse: Warehouse, everything: bool) -> Scope:
     return Scope(since_ms, sorted({*days, *warehouse.table(query, since_ms=recent_ms)[0].to_pylist()}), loads)
 
 
-def _count(warehouse: Warehouse, table: Table, load: str, since_ms: int, where: str = "1", **values: Any) -> Counter[int]:
+def _count(
+    warehouse: Warehouse, table: Table, load: str, since_ms: int, where: str = "1", **values: Any
+) -> Counter[int]:
     query = f"SELECT {load} AS load, count() AS rows FROM {table.dist} {'FINAL' if table.version else ''} WHERE {SINCE} AND {where} GROUP BY load"
     return Counter({row["load"]: row["rows"] for row in warehouse.rows(query, since_ms=since_ms, **values)})
 
@@ -111,7 +119,9 @@ def _trace(
     found: dict[int, Counter[str]] = {}
     for days in in_chunks(rows_by_day):
         near = [replay for replay in replays if replay[1] in days]
-        for row in warehouse.rows(sql("warehouse/balance", receipts=receipts), since_ms=since_ms, days=days, replays=near):
+        for row in warehouse.rows(
+            sql("warehouse/balance", receipts=receipts), since_ms=since_ms, days=days, replays=near
+        ):
             counts = found.setdefault(row["load"], Counter())
             counts.update(held=row["held"], lost=row["lost"])
             counts["first_lost"] = counts["first_lost"] or row["first_lost"]

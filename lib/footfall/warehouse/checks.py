@@ -59,10 +59,14 @@ def delivery(warehouse: Warehouse) -> Finding:
 
 def layer_balance(subject: Subject) -> Finding:
     loads = subject.scope.loads
-    raw, accepted, duplicates, rejects = (sum(load[name] for load in loads) for name in ("raw", "accepted", "duplicates", "rejects"))
+    raw, accepted, duplicates, rejects = (
+        sum(load[name] for load in loads) for name in ("raw", "accepted", "duplicates", "rejects")
+    )
     offenders = [load for load in loads if load["problem"]]
     off = sum(abs(load["raw"] - load["accepted"] - load["duplicates"] - load["rejects"]) for load in offenders)
-    return Finding(f"{raw:,} raw", f"{accepted:,} accepted + {duplicates:,} duplicates + {rejects:,} rejects", off, offenders)
+    return Finding(
+        f"{raw:,} raw", f"{accepted:,} accepted + {duplicates:,} duplicates + {rejects:,} rejects", off, offenders
+    )
 
 
 def no_duplicates(subject: Subject) -> Finding:
@@ -84,7 +88,9 @@ def placement(subject: Subject) -> Finding:
             WHERE {ON_DAYS if table is EVENT else SINCE} AND _shard_num != {slots}[{table.shard_by} % {len(slots)} + 1]
             GROUP BY shard ORDER BY shard
         """
-        found += subject.by_day(query) if table is EVENT else subject.warehouse.rows(query, since_ms=subject.scope.since_ms)
+        found += (
+            subject.by_day(query) if table is EVENT else subject.warehouse.rows(query, since_ms=subject.scope.since_ms)
+        )
     misplaced = sum(row["rows"] for row in found)
     return Finding("0 on the wrong shard", f"{misplaced:,} on the wrong shard", misplaced, found)
 
@@ -120,7 +126,9 @@ def freshness(subject: Subject) -> Finding:
     newest_us = subject.warehouse.value(query, day=day) * 1_000_000
     newest = f"newest at {clock.EPOCH + newest_us * clock.MICROSECOND:%Y-%m-%d %H:%M} UTC" if newest_us else "no events"
     is_stale = due_us - newest_us > hours * 3.6e9
-    return subject.health(f"an event in the last {hours:g} h of {day}", newest, 0, [{"events": newest}] if is_stale else [])
+    return subject.health(
+        f"an event in the last {hours:g} h of {day}", newest, 0, [{"events": newest}] if is_stale else []
+    )
 
 
 def volume(subject: Subject) -> Finding:
@@ -144,5 +152,10 @@ def event_dates(subject: Subject) -> Finding:
         FROM {EVENT.dist} FINAL WHERE {ON_DAYS} GROUP BY date ORDER BY date
     """
     days = subject.by_day(query, zone=zone)
-    odd, misdated = [day for day in days if day["misdated"] > limit * day["events"]], sum(day["misdated"] for day in days)
-    return subject.health(f"EventDate is the day in {zone}", f"{misdated:,} on another day", misdated if odd else 0, odd)
+    odd, misdated = (
+        [day for day in days if day["misdated"] > limit * day["events"]],
+        sum(day["misdated"] for day in days),
+    )
+    return subject.health(
+        f"EventDate is the day in {zone}", f"{misdated:,} on another day", misdated if odd else 0, odd
+    )

@@ -63,9 +63,13 @@ class Warehouse:
                 self._clients[key] = clickhouse_connect.get_client(**node.arguments)
             yield self._clients[key]
         except (ClickHouseError, HTTPError) as error:
-            cause = re.sub(r"(?s)^.*?DB::\w*Exception: |\(version .*|\(for url .*", "", node.without_secrets(str(error)))
+            cause = re.sub(
+                r"(?s)^.*?DB::\w*Exception: |\(version .*|\(for url .*", "", node.without_secrets(str(error))
+            )
             if isinstance(error, OperationalError | HTTPError):
-                raise Unreachable(f"ClickHouse at {node.name} does not answer. Is it running? ({cause[:200]})") from None
+                raise Unreachable(
+                    f"ClickHouse at {node.name} does not answer. Is it running? ({cause[:200]})"
+                ) from None
             raise WarehouseError(f"ClickHouse ({node.name}): {' '.join(cause.split())[:500]}") from None
 
     def settings(self, client: Client, **wanted: Any) -> dict[str, Any]:
@@ -73,9 +77,13 @@ class Warehouse:
         known = client.server_settings
         return {name: value for name, value in (READING | wanted).items() if name in known and not known[name].readonly}
 
-    def table(self, query: str, node: Node | None = None, settings: dict[str, Any] | None = None, **values: Any) -> pa.Table:
+    def table(
+        self, query: str, node: Node | None = None, settings: dict[str, Any] | None = None, **values: Any
+    ) -> pa.Table:
         with self.client(node) as client:
-            return client.query_arrow(query, _used(query, values), self.settings(client, **settings or {}), use_strings=True)
+            return client.query_arrow(
+                query, _used(query, values), self.settings(client, **settings or {}), use_strings=True
+            )
 
     def rows(self, query: str, node: Node | None = None, **values: Any) -> list[dict[str, Any]]:
         return list(self.table(query, node, **values).to_pylist())
@@ -83,7 +91,9 @@ class Warehouse:
     def value(self, query: str, **values: Any) -> Any:
         return self.table(query, **values)[0][0].as_py()
 
-    def run(self, statement: str, node: Node | None = None, settings: dict[str, Any] | None = None, **values: Any) -> None:
+    def run(
+        self, statement: str, node: Node | None = None, settings: dict[str, Any] | None = None, **values: Any
+    ) -> None:
         with self.client(node) as client:
             client.command(statement, _used(statement, values), settings=self._writing(client, settings or {}))
 
@@ -125,7 +135,9 @@ class Warehouse:
         query = "SELECT DISTINCT shard_num, shard_weight FROM system.clusters WHERE cluster = {name:String} ORDER BY 1"
         if weights := [row["shard_weight"] for row in self.rows(query, name=self.cluster)]:
             return weights
-        raise InputError(f"{self.nodes[0].name} knows no cluster {self.cluster!r}. Set `warehouse.cluster` to its name.")
+        raise InputError(
+            f"{self.nodes[0].name} knows no cluster {self.cluster!r}. Set `warehouse.cluster` to its name."
+        )
 
     def columns(self, node: Node | None = None) -> dict[str, dict[str, str]]:
         """The types of the columns that each table has on a node."""
@@ -162,7 +174,9 @@ class Warehouse:
             absent = {breach["table"] for breach in breaches if breach["column"] == "*"}
             if create and absent:
                 self.on_shards("SELECT 1")  # every shard is listed and answers
-                for statement in schema.ddl(self.cluster, self.is_replicated, (t for t in tables if absent & {t.rep, t.dist})):
+                for statement in schema.ddl(
+                    self.cluster, self.is_replicated, (t for t in tables if absent & {t.rep, t.dist})
+                ):
                     self.run(statement, node)
                 breaches = self.breaches(tables, node)
             for breach in breaches:

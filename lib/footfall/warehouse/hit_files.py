@@ -75,7 +75,9 @@ def _messages(raw: pa.Array, first_line: int) -> pa.Table:
     raw = pc.ascii_rtrim(raw.view(pa.string()), " \t\r\n").view(pa.binary())
     if pc.starts_with(raw, lines.BOM).true_count:
         raw = pc.if_else(pc.starts_with(raw, lines.BOM), pc.binary_slice(raw, len(lines.BOM), 1 << 30), raw)
-    messages = pa.table({"raw": clipped(raw), "kafka_offset": np.arange(first_line, first_line + len(raw), dtype=np.uint64)})
+    messages = pa.table(
+        {"raw": clipped(raw), "kafka_offset": np.arange(first_line, first_line + len(raw), dtype=np.uint64)}
+    )
     is_message = pc.greater(pc.binary_length(raw), 0)
     return messages.filter(is_message) if is_message.false_count else messages
 

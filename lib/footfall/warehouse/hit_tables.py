@@ -105,7 +105,11 @@ def _member(name: str, found: dict[str, str], time: str, is_escaped: bool) -> st
         return f'"{field}"::VARCHAR' if field in found else "NULL::VARCHAR"
 
     def items(field: str) -> str:
-        return rf"try_cast(replace({text(field)}, '\''', '''') AS VARCHAR[])" if is_escaped else f"try_cast({value(field)} AS VARCHAR[])"
+        return (
+            rf"try_cast(replace({text(field)}, '\''', '''') AS VARCHAR[])"
+            if is_escaped
+            else f"try_cast({value(field)} AS VARCHAR[])"
+        )
 
     def value(field: str) -> str:
         return f'"{field}"' if field in found else "NULL"

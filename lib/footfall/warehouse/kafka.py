@@ -70,13 +70,19 @@ def drain(workspace: Workspace, source: Kafka, warehouse: Warehouse, ledger: Led
                     if done := ledger.done_at(delivery.batch.anchor):
                         offset = done[0].end
                     else:
-                        yield deliver(warehouse, ledger, Delivery(ledger.stamp(delivery.batch), delivery.messages, place.partition))
+                        yield deliver(
+                            warehouse,
+                            ledger,
+                            Delivery(ledger.stamp(delivery.batch), delivery.messages, place.partition),
+                        )
                         offset = delivery.batch.end
                     consumer.commit(offsets=[TopicPartition(source.topic, place.partition, offset)], asynchronous=False)
     except KafkaException as error:
         cause = "; ".join([error.args[0].str(), *troubles[:1]])
         cause = cause.replace(secrets["sasl.password"], "***") if "sasl.password" in secrets else cause
-        raise FootfallError(f"Kafka at {source.brokers}: {cause}. Nothing is lost; load again when it answers.") from None
+        raise FootfallError(
+            f"Kafka at {source.brokers}: {cause}. Nothing is lost; load again when it answers."
+        ) from None
 
 
 def _read(consumer: Any, high: int) -> list[Any]:
@@ -100,12 +106,15 @@ def _read(consumer: Any, high: int) -> list[Any]:
 
 def _delivery(topic: str, partition: int, messages: list[Any]) -> Delivery:
     first = messages[0]
-    anchor = hashlib.sha256(f"{topic}/{partition}/{first.offset()}/{first.timestamp()}".encode() + (first.value() or b""))
+    anchor = hashlib.sha256(
+        f"{topic}/{partition}/{first.offset()}/{first.timestamp()}".encode() + (first.value() or b"")
+    )
     rows = {
         "raw": clipped(pa.array([message.value() or b"" for message in messages], pa.binary())),
         "kafka_offset": pa.array([message.offset() for message in messages], pa.uint64()),
         "kafka_timestamp": pa.array(
-            [at if kind else None for kind, at in (message.timestamp() for message in messages)], pa.timestamp("ms", "UTC")
+            [at if kind else None for kind, at in (message.timestamp() for message in messages)],
+            pa.timestamp("ms", "UTC"),
         ),
     }
     batch = Batch(topic, anchor.hexdigest()[:32], end=messages[-1].offset() + 1, messages=len(messages))

@@ -52,7 +52,9 @@ def pass_through(warehouse: Warehouse, delivery: Delivery, tables: Sequence[Tabl
     # Each message is judged once. Whatever is not among the rejects is then a hit.
     insert(errors, f"raw, {parser.ERROR_CLASS}, {', '.join(DELIVERY)}", where=f"AND NOT {parser.IS_VALID}")
     rejects = count(errors)
-    accepted = f"AND kafka_offset GLOBAL NOT IN (SELECT kafka_offset FROM {errors.dist} WHERE {IN_BATCH})" if rejects else ""
+    accepted = (
+        f"AND kafka_offset GLOBAL NOT IN (SELECT kafka_offset FROM {errors.dist} WHERE {IN_BATCH})" if rejects else ""
+    )
     parse, fields = parser.extraction(COLUMNS)
     insert(event, f"{fields}, _load_ts", parse, accepted)
     parse, fields = parser.extraction(EVENT_KEY)

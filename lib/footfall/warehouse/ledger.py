@@ -62,10 +62,14 @@ class Ledger:
     def undo_unfinished(self) -> None:
         """Events stay, since each may have replaced an older copy, and loading them again collapses them."""
         warehouse = self._warehouse
-        for batch in batches(warehouse, f"step = {Step.STARTED} AND loader = {{loader:String}}", loader=warehouse.loader):
+        for batch in batches(
+            warehouse, f"step = {Step.STARTED} AND loader = {{loader:String}}", loader=warehouse.loader
+        ):
             warehouse.stop_leftovers()
             for table in (RAW, ERRORS, RECEIPT):
-                warehouse.on_shards(f"ALTER TABLE {table.rep} $on_cluster DELETE WHERE {IN_BATCH}", load_ms=batch.load_ms)
+                warehouse.on_shards(
+                    f"ALTER TABLE {table.rep} $on_cluster DELETE WHERE {IN_BATCH}", load_ms=batch.load_ms
+                )
             self.record(batch, Step.UNDONE)
 
 

@@ -75,7 +75,9 @@ def _load_files(paths: list[Path], workspace: Workspace, warehouse: Warehouse, l
         raise InputError(f"There are no hits in {paths[0] if len(paths) == 1 else 'any of the files'}: it is empty.")
     for source in sources:
         if source.waiting_line:
-            say(f"{source.path.name}, line {source.waiting_line}: the last line is unfinished, and waits for the next load.")
+            say(
+                f"{source.path.name}, line {source.waiting_line}: the last line is unfinished, and waits for the next load."
+            )
     if whole := [stamps[source.path] for source in sources if not source.waiting_line and not source.is_empty]:
         warehouse.insert(schema.SEEN_FILE, pa.table({"stamp": whole}))
     return batches
@@ -86,4 +88,6 @@ def _explain_rejects(warehouse: Warehouse, batches: list[Batch]) -> None:
     if batch := next((batch for batch in batches if 2 * batch.rejects > batch.messages), None):
         sample = reject_samples(warehouse, batch.load_ms, batch.load_ms).to_pylist()[0]
         hint = " Name the encoding with --encoding." if sample["fault"] == "not UTF-8" else ""
-        say(f"Most of {batch.source} was rejected. At line or offset {sample['line']}: {sample['error_class']}, {sample['fault']}.{hint}")
+        say(
+            f"Most of {batch.source} was rejected. At line or offset {sample['line']}: {sample['error_class']}, {sample['fault']}.{hint}"
+        )

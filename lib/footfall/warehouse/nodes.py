@@ -21,7 +21,9 @@ _CONFIG = """<clickhouse>
 </clickhouse>
 """
 # Credentials end at the last @, so a password may hold any character.
-_URL = re.compile(r"(https?)://(?:([^:]*)(?::(.*))?@)?(\[[\da-fA-F:]+\]|[\w.-]+)(?::(\d{1,5}))?(/[^?@]*)?(?:\?([^@]*))?")
+_URL = re.compile(
+    r"(https?)://(?:([^:]*)(?::(.*))?@)?(\[[\da-fA-F:]+\]|[\w.-]+)(?::(\d{1,5}))?(/[^?@]*)?(?:\?([^@]*))?"
+)
 
 # The driver logs failures with their URL before it raises them; we report them ourselves, without secrets.
 logging.getLogger("clickhouse_connect").addHandler(logging.NullHandler())
@@ -40,7 +42,9 @@ class Node:
 def nodes_of(workspace: Workspace) -> list[Node]:
     if not (urls := workspace.secret("CLICKHOUSE_URL")):
         options = {"config-file": str(workspace.warehouse / "config.xml")}
-        return [Node(EMBEDDED, {"interface": "chdb", "path": str(workspace.warehouse / "store"), "chdb_options": options})]
+        return [
+            Node(EMBEDDED, {"interface": "chdb", "path": str(workspace.warehouse / "store"), "chdb_options": options})
+        ]
     nodes: list[Node] = []
     login = {"username": "default", "password": ""}
     for number, url in enumerate(re.split(r"\s*,\s*(?=https?://)", urls), 1):

@@ -40,7 +40,9 @@ def _value(kind: str) -> str:
         return rf"\[\s*(?:{item}\s*(?:,\s*{item}\s*)*)?\]"
     if integer := re.fullmatch(r"(U?)Int(\d+)", kind):
         bits = int(integer[2])
-        number = _at_most(2**bits - 1) if integer[1] else f"(?:{_at_most(2 ** (bits - 1) - 1)}|-{_at_most(2 ** (bits - 1))})"
+        number = (
+            _at_most(2**bits - 1) if integer[1] else f"(?:{_at_most(2 ** (bits - 1) - 1)}|-{_at_most(2 ** (bits - 1))})"
+        )
         # 1920.0 is a whole number, but a 64-bit id that was once a float has lost digits.
         return f'(?:{number}|"{number}")' if bits == 64 else rf'(?:{number}(?:\.0+)?|"{number}")'
     if kind == "Float64":
@@ -83,9 +85,7 @@ ERROR_CLASS = f"""multiIf(
     'field_unparsed'
 )"""
 # Names the fault without quoting any value, since a value may be an address.
-FAULT = sql(
-    "warehouse/fault", limit=LINE_LIMIT_BYTES, names=_NAMES, tamed=_TAMED, fits=_array(map(_fits, COLUMNS))
-)
+FAULT = sql("warehouse/fault", limit=LINE_LIMIT_BYTES, names=_NAMES, tamed=_TAMED, fits=_array(map(_fits, COLUMNS)))
 
 
 def extraction(names: Iterable[str]) -> tuple[str, str]:

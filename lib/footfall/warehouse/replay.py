@@ -57,7 +57,9 @@ def replace(workspace: Workspace, day: date, allow_fewer: bool = False) -> Repla
             for path in paths
             for delivery in HitFile(path, workspace).deliveries(lambda _: [])
         ]
-        query = f"SELECT count() AS events, groupUniqArray(CounterID) AS counters FROM {NEW_RECEIPT.dist} WHERE {_ON_DAY}"
+        query = (
+            f"SELECT count() AS events, groupUniqArray(CounterID) AS counters FROM {NEW_RECEIPT.dist} WHERE {_ON_DAY}"
+        )
         events, counters = warehouse.rows(query, day=day)[0].values()
         key, theirs = ", ".join(EVENT_KEY), f"{_ON_DAY} AND has({{counters:Array(UInt32)}}, CounterID)"
         kept = f"SELECT {key} FROM {NEW_RECEIPT.dist} WHERE {_ON_DAY}"
@@ -73,7 +75,9 @@ def replace(workspace: Workspace, day: date, allow_fewer: bool = False) -> Repla
             )
         batch = ledger.stamp(Batch(f"replay of {day}", replayed_day=str(day), replayed_counters=counters))
         rejects = _prepare(warehouse, ledger.record(batch, Step.STARTED), day)
-        _swap(warehouse, ledger, ledger.record(changed(batch, messages=events + rejects, rejects=rejects), Step.SWAPPING))
+        _swap(
+            warehouse, ledger, ledger.record(changed(batch, messages=events + rejects, rejects=rejects), Step.SWAPPING)
+        )
     workspace.keep_zone()
     all_rejects = sum(batch.rejects for batch in read)
     return Replayed(day, events, removed, sum(batch.messages for batch in read) - all_rejects - events, all_rejects)

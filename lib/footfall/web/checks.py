@@ -65,10 +65,16 @@ def sessions_cover_events(subject: Subject) -> Finding:
         if expected[day] != actual[day]
     ]
     marks = per_day(stored, "mark"), per_day(covered, "mark")
-    offenders += [] if offenders else [{"date": day, "figure": "event ids in sessions"} for day in days if marks[0][day] != marks[1][day]]
+    offenders += (
+        []
+        if offenders
+        else [{"date": day, "figure": "event ids in sessions"} for day in days if marks[0][day] != marks[1][day]]
+    )
     known, in_sessions = (sum(counts[day] for day in days) for counts in pairs["events in sessions"])
     events, waiting = sum(per_day(stored, "events")[day] for day in days), len(subject.scope.days) - len(days)
-    actual = f"{in_sessions:,} in sessions + {events - known:,} with no visitor" + (f"; {waiting} days pending" if waiting else "")
+    actual = f"{in_sessions:,} in sessions + {events - known:,} with no visitor" + (
+        f"; {waiting} days pending" if waiting else ""
+    )
     return Finding(f"{events:,} events", actual, abs(known - in_sessions), offenders)
 
 
@@ -89,4 +95,6 @@ def visit_agreement(subject: Subject) -> Finding:
     if not sessions:
         return Finding("sessions with a VisitID", "none built yet" if not days else "none has one", status="pending")
     actual = f"{agreeing / sessions:.2%} of {sessions:,} sessions are one to one"
-    return Finding(f"at least {limit:.0%}", actual, sessions - agreeing, status="warn" if agreeing < limit * sessions else "pass")
+    return Finding(
+        f"at least {limit:.0%}", actual, sessions - agreeing, status="warn" if agreeing < limit * sessions else "pass"
+    )

@@ -19,14 +19,18 @@ _SPELLINGS = {
 
 
 def read_links(path: Path, encoding: str) -> pa.Table:
-    found = tables.read_table(files.find([path])[0], [name for names in _SPELLINGS.values() for name in names], encoding)
+    found = tables.read_table(
+        files.find([path])[0], [name for names in _SPELLINGS.values() for name in names], encoding
+    )
     columns = {role: found[name] for role, names in _SPELLINGS.items() for name in names[::-1] if name in found}
     if "user_id" not in columns or len(columns) < 2:
         raise InputError(f"The identity map {path} needs a header with user_id, and order_id or client_id.")
     links = pa.table({role: columns.get(role, pa.nulls(len(columns["user_id"]), pa.string())) for role in _SPELLINGS})
     query = r"SELECT client_id FROM rows WHERE NOT regexp_full_match(client_id, '\d{0,20}') LIMIT 1"
     for bad in engine.evaluate(query, links)[0].to_pylist():
-        raise InputError(f"In {path}, the cookie {bad[:40]!r} is not a whole number. A spreadsheet may have rounded it.")
+        raise InputError(
+            f"In {path}, the cookie {bad[:40]!r} is not a whole number. A spreadsheet may have rounded it."
+        )
     return links
 
 
@@ -36,7 +40,11 @@ def stitch(workspace: Workspace, warehouse: Warehouse, links: pa.Table) -> None:
     activity = f"SELECT DISTINCT EventDate AS date, {cookie} FROM {EVENT.dist} WHERE ClientID != 0"
     orders = f"SELECT {cookie}, toInt64(started_at) AS started_at, arrayJoin(orders.1) AS order_id FROM {SESSION.dist}"
     with workspace.scratch("people") as spill, engine.connect(spill) as connection:
-        for name, rows in {"links": links, "activity": warehouse.table(activity), "orders": warehouse.table(orders)}.items():
+        for name, rows in {
+            "links": links,
+            "activity": warehouse.table(activity),
+            "orders": warehouse.table(orders),
+        }.items():
             connection.register(name, rows)
         for name in ("identities", "people"):
             rows = connection.sql(engine.sql(f"web/{name}")).to_arrow_table()

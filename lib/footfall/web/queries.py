@@ -28,7 +28,14 @@ _READING = {
 
 
 def query_mart(
-    warehouse: Warehouse, name: str, first: date, last: date, web: Web, complete_through: date, begins: str = "", returns: str = ""
+    warehouse: Warehouse,
+    name: str,
+    first: date,
+    last: date,
+    web: Web,
+    complete_through: date,
+    begins: str = "",
+    returns: str = "",
 ) -> pa.Table:
     sample = f" SAMPLE {web.sample:f}" if web.sample < 1 else ""
     between = "BETWEEN {first:Date} AND {last:Date}"
@@ -52,7 +59,15 @@ def query_mart(
         "product_path": web.product_path,
     }
     rows = warehouse.table(
-        query, None, _READING, first=first, last=last, complete_through=complete_through, begins=begins, returns=returns, **values
+        query,
+        None,
+        _READING,
+        first=first,
+        last=last,
+        complete_through=complete_through,
+        begins=begins,
+        returns=returns,
+        **values,
     )
     return _finished(rows, web.sample)
 

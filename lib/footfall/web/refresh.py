@@ -29,7 +29,11 @@ class Refreshed:
     days: list[date]
 
     def __str__(self) -> str:
-        return f"sessions and marts refreshed for {counted(len(self.days), 'day')}" if self.days else "marts are up to date"
+        return (
+            f"sessions and marts refreshed for {counted(len(self.days), 'day')}"
+            if self.days
+            else "marts are up to date"
+        )
 
 
 def read_built(workspace: Workspace) -> dict[str, Any]:
@@ -86,7 +90,9 @@ def _mark_repeated_orders(warehouse: Warehouse, marks: Marks) -> None:
     """A late hit can make a later day's order a repeat, so that day has changed too."""
     warehouse.empty(REPEATED_ORDER)
     warehouse.run(f"INSERT INTO {REPEATED_ORDER.dist}\n{sql('web/repeated_orders')}")
-    query = f"SELECT toString(EventDate) AS day, sum(cityHash64(*)) AS mark FROM {REPEATED_ORDER.dist} GROUP BY EventDate"
+    query = (
+        f"SELECT toString(EventDate) AS day, sum(cityHash64(*)) AS mark FROM {REPEATED_ORDER.dist} GROUP BY EventDate"
+    )
     for row in warehouse.rows(query):
         marks.setdefault(row["day"], [0, 0, 0])[2] = row["mark"]
 

@@ -57,7 +57,9 @@ class Results:
 
     def summary(self) -> str:
         counts = {"passed": "pass", "warned": "warn", "failed": "fail", "pending": "pending"}
-        return "checks: " + ", ".join(f"{len(names)} {word}" for word, status in counts.items() if (names := self.with_status(status)))
+        return "checks: " + ", ".join(
+            f"{len(names)} {word}" for word, status in counts.items() if (names := self.with_status(status))
+        )
 
     def __str__(self) -> str:
         rows = self.table().to_pylist()
@@ -85,7 +87,9 @@ def validate(workspace: Workspace, everything: bool = False) -> Results:
                 findings |= {name: _guarded(partial(check, subject)) for name, check in CHECKS.items()}
             except WarehouseError as error:
                 findings["Layer balance"] = Finding(_ANSWER, str(error), status="fail")
-    findings |= {name: Finding(_ANSWER, "not run", status="pending") for name in ["Contract", *CHECKS] if name not in findings}
+    findings |= {
+        name: Finding(_ANSWER, "not run", status="pending") for name in ["Contract", *CHECKS] if name not in findings
+    }
     results = Results(findings, scope)
     _store(workspace, results.table())
     return results
@@ -111,6 +115,8 @@ def _store(workspace: Workspace, rows: pa.Table) -> None:
     with workspace.turn("checks"):
         now = clock.now()
         today = clock.day_of(clock.to_us(now), workspace.zone)
-        rows = rows.add_column(0, "date", pa.repeat(today, len(rows))).add_column(1, "checked_at", pa.repeat(now, len(rows)))
+        rows = rows.add_column(0, "date", pa.repeat(today, len(rows))).add_column(
+            1, "checked_at", pa.repeat(now, len(rows))
+        )
         earlier = [marts.read(workspace, "checks", today, today)] if marts.has(workspace, "checks") else []
         marts.publish(workspace, "checks", pa.concat_tables([*earlier, rows]), [today])

@@ -1,0 +1,1 @@
+"""Podcast downloads from Caddy's access log, following the IAB measurement guidelines."""

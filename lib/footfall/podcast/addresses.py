@@ -1,0 +1,131 @@
+"""What counting needs from an address: its listener form, its place, whether it is blocked, and its salted hash."""
+
+import ipaddress
+import re
+import socket
+from bisect import bisect_right
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import iptocc
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from footfall import engine
+from footfall.errors import InputError
+from footfall.inputs import files
+from footfall.podcast.block_lists import read_block_lists
+from footfall.podcast.rows import Labels, join
+from footfall.settings import Settings
+
+_IPV4 = r"^(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)$"
+_MAPPED = bytes(10) + b"\xff\xff"
+# Signs that addresses no longer tell listeners apart as they should. The first that fits wins.
+KINDS = {
+    "hashed": r"^[0-9a-f]{8}$",
+    "masked": r"\.0$",
+    "private": r"^(?:10\.|127\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|f[cde][0-9a-f]{2}:|::$)",
+}
+
+
+@lru_cache(1 << 16)
+def _other_form(address: str) -> tuple[str | None, str | None]:
+    """The whole address, and the listener's: IPv6 is cut to its /64, and mapped IPv4 is IPv4."""
+    address = re.sub(r"^\[(.*)\](?::\d+)?$|^([\d.]+):\d+$", r"\1\2", address.strip()).partition("%")[0]
+    try:
+        packed = socket.inet_pton(socket.AF_INET6, address)
+    except (OSError, ValueError):
+        return (address, address) if re.match(f"{_IPV4}|{KINDS['hashed']}", address, re.ASCII) else (None, None)
+    if packed.startswith(_MAPPED):
+        return (socket.inet_ntoa(packed[12:]),) * 2
+    return address, socket.inet_ntop(socket.AF_INET6, packed[:8] + bytes(8))
+
+
+def normalise(distinct: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Each address whole, and in its listener form. Both are null if it is no address."""
+    is_other = pc.invert(pc.match_substring_regex(distinct, _IPV4))
+    forms = [_other_form(address) for address in distinct.filter(is_other).to_pylist()]
+    whole, listener = (pa.array([form[place] for form in forms], distinct.type) for place in (0, 1))
+    return pc.replace_with_mask(distinct, is_other, whole), pc.replace_with_mask(distinct, is_other, listener)
+
+
+def salted(addresses: pa.Array, salts: tuple[str, str]) -> list[NDArray[np.int64]]:
+    """The first 64 bits of SHA-256 under each salt."""
+    hashes = ", ".join(f"('0x' || left(sha256(${name} || address), 16))::UBIGINT" for name in ("one", "other"))
+    found = engine.evaluate(
+        f"SELECT {hashes} FROM rows", pa.table({"address": addresses}), one=salts[0], other=salts[1]
+    )
+    return [column.to_numpy().view(np.int64) for column in found.columns]
+
+
+class Atlas:
+    """Places and block lists."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._databases = [
+            _open_database(path) for path in files.find(settings.podcast.geoip, lambda path: path.suffix == ".mmdb")
+        ]
+        networks, self._systems = read_block_lists(files.find(settings.podcast.block_lists), settings.encoding)
+        if self._systems and not any(
+            re.search("ASN|ISP|Enterprise", db.metadata().database_type, re.I) for db in self._databases
+        ):
+            raise InputError("A block list names AS numbers, which needs an ASN database in `podcast.geoip`.")
+        # Starts and ends in turn, so an address is inside a network if an odd number of them are at or below it.
+        self._edges = [
+            _number(str(network[0])) + extra
+            for version in (4, 6)
+            for network in ipaddress.collapse_addresses(network for network in networks if network.version == version)
+            for extra in (0, network.num_addresses)
+        ]
+        self._record = lru_cache(1 << 16)(self._look_up)
+
+    def _look_up(self, address: str) -> tuple[str, str, int]:
+        record: dict[str, Any] = {}
+        for database in self._databases if "." in address or ":" in address else ():
+            record |= database.get(address) or {}
+        region = (record.get("subdivisions") or [{}])[0].get("names", {}).get("en", "")
+        country = record.get("country", {})
+        code = country.get("iso_code", "") if isinstance(country, dict) else record.get("country_code", "")
+        return code, region, record.get("autonomous_system_number", 0)
+
+    def are_blocked(self, whole: pa.Array) -> NDArray[np.bool_]:
+        if not self._edges and not self._systems:
+            return np.zeros(len(whole), bool)
+        return np.array([bool(address) and self._is_blocked(address) for address in whole.to_pylist()], bool)
+
+    def _is_blocked(self, address: str) -> bool:
+        if "." not in address and ":" not in address:
+            raise InputError("The log's addresses are hashed, so no block list can apply. Remove one or the other.")
+        is_listed = bisect_right(self._edges, _number(address)) % 2 == 1
+        return is_listed or bool(self._systems) and self._record(address)[2] in self._systems
+
+    def places(self, addresses: pa.Array, labels: Labels) -> NDArray[np.int32]:
+        """A label of country, region and kind for each."""
+        texts = addresses.to_pylist()
+        countries, regions = pa.array(iptocc.country_code(texts), pa.string()).fill_null(""), pa.scalar("")
+        if self._databases:
+            codes, regions = (pa.array([self._record(text)[place] for text in texts], pa.string()) for place in (0, 1))
+            countries = pc.if_else(pc.equal(codes, ""), countries, codes)
+        kinds = pa.repeat("", len(addresses))
+        for kind, pattern in reversed(KINDS.items()):
+            kinds = pc.if_else(pc.match_substring_regex(addresses, pattern), kind, kinds)
+        return labels.encode(pc.binary_join_element_wise(countries, regions, kinds, join("", "")))
+
+
+def _number(address: str) -> int:
+    """All of IPv4 comes before IPv6."""
+    if ":" in address:
+        return (1 << 32) + int.from_bytes(socket.inet_pton(socket.AF_INET6, address))
+    return int.from_bytes(socket.inet_aton(address))
+
+
+def _open_database(path: Path) -> Any:
+    import maxminddb
+
+    try:
+        return maxminddb.open_database(path)
+    except (maxminddb.InvalidDatabaseError, ValueError):
+        raise InputError(f"{path} is not a database in MaxMind's format.") from None

@@ -1,0 +1,120 @@
+"""Turn windows into facts: counts by day, tenant or episode, measure and label. Facts can be added together."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from footfall import clock, engine
+from footfall.inputs.times import days_of
+from footfall.podcast.episodes import Catalogue
+from footfall.podcast.funnel import Outcome
+from footfall.podcast.rows import LABELLED, SEPARATOR, Labels
+from footfall.podcast.windows import Windows
+from footfall.workspace import Workspace
+
+FACT = pa.schema(
+    {
+        "day": pa.int32(),  # since 1970-01-01, in the workspace's zone
+        "subject": pa.string(),  # a tenant, or a tenant and an episode
+        "measure": pa.string(),
+        "label": pa.string(),
+        "amount": pa.int64(),
+        "is_live": pa.bool_(),  # made from rows that are still kept, and made again when those change
+    }
+)
+SERVED = ("under 25%", "25 to 49%", "50 to 74%", "75 to 99%", "whole", "unknown")
+WINDOWS_AT_ONCE = 100_000
+
+
+def facts_of(day: Any, subject: Any, measure: Any, label: Any, amount: Any, is_live: bool) -> pa.Table:
+    """Each argument is a column, or one value for all the rows."""
+    columns = [day, subject, measure, label, amount, is_live]
+    rows = max(len(column) for column in columns if not isinstance(column, str | int))
+    return pa.table(
+        [pa.repeat(column, rows) if isinstance(column, str | int) else column for column in columns], FACT.names
+    ).cast(FACT)
+
+
+def line_facts(filtered: Counter[tuple[int, int, int]], labels: Labels) -> pa.Table:
+    days, tenants, outcomes = (list(column) for column in zip(*filtered, strict=True)) if filtered else ([], [], [])
+    names = [Outcome(outcome).label for outcome in outcomes]
+    return facts_of(days, [labels.texts[tenant] for tenant in tenants], "funnel", names, list(filtered.values()), False)
+
+
+def window_facts(
+    found: Iterable[Windows], workspace: Workspace, catalogue: Catalogue, labels: Labels
+) -> Iterator[pa.Table]:
+    outcomes = {"download": Outcome.DOWNLOAD, "repeat": Outcome.REPEAT, "below": Outcome.BELOW_THRESHOLD}
+    query = engine.sql("podcast/facts", **{name: labels.number(outcome.label) for name, outcome in outcomes.items()})
+    carried: list[pa.Table] = []
+
+    def whole_days() -> Iterator[pa.Table]:
+        """A day in the zone spans two UTC days, so its windows wait until both have come."""
+        pending: list[pa.Table] = []
+        for windows in found:
+            if sum(map(len, pending)) > WINDOWS_AT_ONCE:
+                today = clock.number_of(clock.day_of(windows.utc_day * clock.DAY_US, workspace.zone))
+                table = pa.concat_tables(pending)
+                is_whole = pc.less(table["day"], today)
+                yield table.filter(is_whole)
+                pending = [table.filter(pc.invert(is_whole))]
+            pending.append(_judged(windows, workspace.zone, catalogue, labels))
+            # A recount that starts on the next day must know which of its lines were counted here.
+            day = windows.day[windows.window_of_row]
+            is_carried = days_of(windows.rows["at_us"], workspace.zone) > day
+            carried.append(facts_of(day[is_carried], "", "carried", windows.rows["line"][is_carried], 1, True))
+        yield from [pa.concat_tables(pending)] if pending else []
+
+    def count(windows: pa.Table) -> pa.Table:
+        rows = engine.evaluate(query, windows, implausible=workspace.settings.podcast.max_daily_downloads)
+        return facts_of(
+            rows["day"],
+            labels.decode(rows["subject"]),
+            rows["measure"],
+            labels.decode(rows["label"]),
+            rows["amount"],
+            True,
+        )
+
+    for facts in engine.in_parallel(count, whole_days()):
+        yield facts
+        while carried:
+            yield carried.pop()
+
+
+def _judged(windows: Windows, zone: str, catalogue: Catalogue, labels: Labels) -> pa.Table:
+    """One row for each window."""
+    openers, length = windows.openers, windows.length
+    files = pa.array(openers["file"]).dictionary_encode()
+    described = [
+        (needed, labels.number(basis), labels.number(file.partition(SEPARATOR)[0]))
+        for file in (labels.texts[number] for number in files.dictionary.to_pylist())
+        for needed, basis in [catalogue.threshold(file)]
+    ]
+    needed, basis, tenant = (values.take(files.indices.to_numpy()) for values in np.array(described, np.int64).T)
+    # An address must look the same all day in the zone, so both its UTC days use the later one's salt.
+    midnight_us = windows.utc_day * clock.DAY_US
+    is_first_part = windows.day > days_of(np.array([midnight_us - 1]), zone)[0]
+    address = np.where(is_first_part, openers["next_address"], openers["address"])
+    local = (datetime.fromtimestamp(midnight_us / 1e6 + 900 * quarter, ZoneInfo(zone)) for quarter in range(96))
+    hours = np.array([labels.number(str(instant.hour)) for instant in local], np.int32)
+    quarters = np.where(length > 0, 4 * np.minimum(windows.covered, length) // length.clip(1), len(SERVED) - 1)
+    columns = {
+        "day": windows.day,
+        "tenant": tenant.astype(np.int32),
+        **{name: openers[name] for name in LABELLED},
+        "hour": hours[(openers["at_us"] - midnight_us) // 900_000_000],
+        "served": np.array([labels.number(name) for name in SERVED], np.int32)[quarters],
+        "basis": basis.astype(np.int32),
+        "address": address,
+        "listener": address ^ openers["agent"],
+        "requests": windows.requests,
+        "is_counted": windows.covered >= np.where(length > 0, np.minimum(needed, length), needed),
+    }
+    return pa.table(columns)

@@ -1,0 +1,57 @@
+-- One row for each log line, with the fields that counting needs.
+WITH framed AS (
+    SELECT
+        -- `docker compose logs` puts a service's name in front, and the console format a time, a level and a message.
+        CASE WHEN line ^@ '{' THEN line ELSE regexp_replace(line, '^[^{]*(\{.*)', '\1') END AS record,
+        CASE WHEN NOT line ^@ '{' THEN regexp_extract(line, '^(?:[^\t|{]*\| *(?:\x1b\[\d*m)? *)?([^\t{]+)\t', 1) END AS console_ts
+    FROM rows
+),
+
+extracted AS (
+    SELECT console_ts, record, try(json_extract_string(record, [
+        '/ts', '/status', '/size', '/request/method', '/request/uri',
+        '/request/client_ip', '/request/remote_ip', '/request/remote_addr', '/request/headers/$forwarded/0',
+        '/request/headers/User-Agent/0', '/request/headers/Referer/0', '/request/headers/Range/0',
+        '/resp_headers/Content-Range/0', '/resp_headers/Content-Length/0'
+    ])) AS field
+    FROM framed
+),
+
+named AS (
+    SELECT
+        *,
+        coalesce(field[1], console_ts) AS ts,
+        try_cast(ts AS DECIMAL(17, 6)) AS seconds,
+        try_cast(field[2] AS INT) AS status,
+        try_cast(field[3] AS BIGINT) AS size,
+        field[5] AS uri,
+        field[13] AS content_range
+    FROM extracted
+)
+
+SELECT
+    field IS NOT NULL OR console_ts <> '' IS TRUE AS is_record,
+    status IS NOT NULL AND size IS NOT NULL
+    AND CASE WHEN uri IS NOT NULL THEN true ELSE try(json_exists(record, '/request')) IS TRUE END AS is_access,
+    (seconds::DOUBLE * 1e6)::BIGINT AS at_us,
+    CASE WHEN seconds IS NULL THEN ts END AS other_ts,
+    coalesce(
+        CASE WHEN field[9] <> '' THEN trim(split_part(field[9], ',', 1)) END,
+        nullif(field[6], ''), nullif(field[7], ''), field[8], ''
+    ) AS address,
+    (field[4] = 'GET' AND status IN (200, 206)) IS TRUE AS is_served,
+    coalesce(CASE WHEN contains(uri, '?') THEN split_part(uri, '?', 1) ELSE uri END, '') AS path,
+    coalesce(field[10], '') AS agent,
+    coalesce(field[11], '') AS referrer,
+    coalesce(size, 0) AS size,
+    coalesce(
+        try_cast(split_part(content_range[7:], '-', 1) AS BIGINT),
+        CASE WHEN status = 206 THEN try_cast(regexp_extract(field[12], '^bytes= *(\d+)-', 1) AS BIGINT) END,
+        0
+    ) AS start,
+    coalesce(
+        try_cast(split_part(content_range, '/', 2) AS BIGINT),
+        CASE WHEN status = 200 THEN try_cast(field[14] AS BIGINT) END,
+        0
+    ) AS length
+FROM named

@@ -1,0 +1,84 @@
+"""A request that passed the filters, as a row of numbers. It holds no address and no agent."""
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from footfall.clock import DAY_US
+
+LABELLED = ("file", "client", "referrer", "place")
+ROW = np.dtype(
+    [
+        ("line", "<i8"),  # the number of its stream, shifted left by LINE_BITS, plus that of its line
+        ("at_us", "<i8"),
+        ("start", "<i8"),
+        ("size", "<i8"),
+        ("length", "<i8"),  # of the whole file, or 0 if the response did not say
+        ("address", "<i8"),  # hashed with the salt of its UTC day
+        ("next_address", "<i8"),  # and with the next day's, so that a window can cross midnight
+        ("agent", "<i8"),  # a digest
+        *((name, "<i4") for name in LABELLED),
+    ]
+)
+LINE_BITS = 40
+Rows = NDArray[np.void]
+SEPARATOR = "\x1f"
+
+
+def join(*parts: str) -> str:
+    """Several texts as one label."""
+    return SEPARATOR.join(parts)
+
+
+class Labels:
+    """Gives each distinct text a number for the length of a run."""
+
+    def __init__(self) -> None:
+        self.texts = [""]
+        self._numbers = {"": 0}
+        self._lock = threading.Lock()
+
+    def number(self, text: str) -> int:
+        with self._lock:
+            if text not in self._numbers:
+                self._numbers[text] = len(self.texts)
+                self.texts.append(text)
+            return self._numbers[text]
+
+    def encode(self, texts: pa.Array) -> NDArray[np.int32]:
+        encoded = pc.dictionary_encode(texts)
+        return np.array([self.number(text) for text in encoded.dictionary.to_pylist()], np.int32)[
+            encoded.indices.to_numpy()
+        ]
+
+    def decode(self, numbers: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pa.array(self.texts, pa.string()).take(numbers)
+
+
+def by_day(rows: Rows, days: NDArray[Any]) -> Iterator[tuple[int, Rows]]:
+    seen = pc.unique(pa.array(days)).to_pylist()
+    for day in seen:
+        yield day, rows if len(seen) == 1 else rows.compress(days == day)
+
+
+class Spool:
+    """Rows on disk by UTC day, so that memory holds a day at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._days = folder, set[int]()
+
+    def add(self, rows: Rows) -> None:
+        for day, some in by_day(rows, rows["at_us"] // DAY_US):
+            self._days.add(day)
+            with (self._folder / f"{day}.rows").open("ab") as file:
+                file.write(some.data)
+
+    def days(self) -> Iterator[tuple[int, Rows]]:
+        for day in sorted(self._days):
+            yield day, np.fromfile(self._folder / f"{day}.rows", ROW)

@@ -1,0 +1,130 @@
+"""The published podcast tables, all made from the facts."""
+
+from collections import Counter
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from footfall import clock, engine, marts
+from footfall.errors import FootfallError
+from footfall.podcast.episodes import Catalogue
+from footfall.podcast.funnel import NO_DAY, Outcome
+from footfall.podcast.rows import SEPARATOR
+from footfall.podcast.store import State, Store
+from footfall.workspace import Workspace, read_state, write_state
+
+# By table: its columns between `date` and the count, the count's name, and which facts it adds up.
+_FROM_FACTS = {
+    "episode_stats": ("episode_id, part[1] AS client_name", "unique_downloads", "measure = 'client'"),
+    "podcast_devices": ("part[2] AS device, part[3] AS device_kind", "unique_downloads", "measure = 'client'"),
+    "podcast_unknown_agents": ("part[4] AS product_token", "unique_downloads", "measure = 'client' AND part[4] <> ''"),
+    "podcast_countries": ("part[1] AS country, part[2] AS region", "unique_downloads", "measure = 'place'"),
+    "podcast_referrers": ("label AS referrer", "unique_downloads", "measure = 'referrer'"),
+    "podcast_hours": ("label::INT AS hour", "unique_downloads", "measure = 'hour'"),
+    "podcast_served": ("episode_id, label AS share_served", "unique_downloads", "measure = 'served'"),
+    "podcast_listeners": ("", "listeners", "measure = 'listeners'"),
+    "podcast_funnel": ("label AS outcome", "lines", "measure = 'funnel'"),
+    "podcast_method": (
+        "measure AS topic, if(measure = 'place', part[3], label) AS detail",
+        "amount",
+        "measure IN ('method', 'threshold', 'flagged', 'addresses') OR (measure = 'place' AND part[3] <> '')",
+    ),
+}
+BY_DAY = tuple(_FROM_FACTS)
+WHOLE = ("podcast_days", "podcast_episodes")
+Totals = Counter[tuple[str, str]]
+
+
+def note_tenants(state: State, facts: pa.Table) -> None:
+    """A tenant exists once a file of its was served, so scanners create none."""
+    is_served = pc.and_(
+        pc.equal(facts["measure"], "funnel"), pc.not_equal(facts["label"], Outcome.METHOD_OR_STATUS.label)
+    )
+    if new := set(facts["subject"].filter(is_served).unique().to_pylist()) - {"", *state.tenants}:
+        state.tenants, state.tenants_version = sorted({*state.tenants, *new}), state.version
+
+
+def changed_days(state: State, since_version: int) -> list[int]:
+    """A new tenant may own earlier lines, which until then were nobody's."""
+    return sorted(day for day, version in state.facts.items() if max(version, state.tenants_version) > since_version)
+
+
+def publish(workspace: Workspace, store: Store, catalogue: Catalogue) -> None:
+    """Publish what has changed since the last publication that finished."""
+    state, record, done = store.state, workspace.podcast / "published.json", {}
+    with suppress(FootfallError):  # then everything is published
+        done = read_state(record, "")
+    is_whole = done.get("origin") == state.origin and all(marts.has(workspace, name) for name in BY_DAY + WHOLE)
+    days = changed_days(state, done["version"] if is_whole else 0)
+    dates = [clock.day_numbered(day) if day != NO_DAY else None for day in days]
+    facts = store.read_facts(days)
+    facts = facts.filter(pc.not_equal(facts["measure"], "carried"))
+
+    def publish_table(name: str) -> None:
+        columns, count, where = _FROM_FACTS[name]
+        query = engine.sql("podcast/table", columns=columns and f"{columns},", count=count, where=where)
+        marts.publish(workspace, name, engine.evaluate(query, facts, tenants=state.tenants), dates)
+
+    list(engine.in_parallel(publish_table, BY_DAY if days or not is_whole else ()))
+    _publish_episodes(workspace, facts, catalogue, is_whole)
+    dated = sorted(set(state.facts) - {NO_DAY})
+    status = {
+        "date": pa.array(map(clock.day_numbered, dated), pa.date32()),
+        "is_provisional": pa.array([day >= state.open_from for day in dated], pa.bool_()),
+        "is_approximate": pa.array([day in state.approximate for day in dated], pa.bool_()),
+    }
+    marts.publish(workspace, "podcast_days", pa.table(status))
+    write_state(record, {"origin": state.origin, "version": state.version})
+
+
+def _publish_episodes(workspace: Workspace, facts: pa.Table, catalogue: Catalogue, is_whole: bool) -> None:
+    """One row for each episode that was ever downloaded. `date` is its release, if that is known."""
+    files = set(facts["subject"].filter(pc.equal(facts["measure"], "served")).unique().to_pylist())
+    before = marts.read(workspace, "podcast_episodes").to_pylist() if is_whole else []
+    rows = []
+    for file in sorted(files | {SEPARATOR.join((row["tenant_id"], row["episode_id"])) for row in before}):
+        episode, (tenant, name) = catalogue.episode(file), file.split(SEPARATOR)
+        day = clock.day_of(episode.released_us, workspace.zone) if episode.released_us > 0 else None
+        rows.append({"tenant_id": tenant, "date": day, "episode_id": name, "title": episode.title})
+    if not is_whole or sorted(map(str, rows)) != sorted(map(str, before)):
+        schema = pa.schema(
+            {"tenant_id": pa.string(), "date": pa.date32(), "episode_id": pa.string(), "title": pa.string()}
+        )
+        marts.publish(workspace, "podcast_episodes", pa.Table.from_pylist(rows, schema))
+
+
+def totals(facts: pa.Table) -> Totals:
+    """The facts about the funnel and the addresses, added up by topic and detail."""
+    query = f"""
+        SELECT measure, if(measure = 'place', split_part(label, '{SEPARATOR}', 3), label), sum(amount)::BIGINT
+        FROM rows WHERE measure IN ('funnel', 'place', 'addresses') GROUP BY ALL
+    """
+    found = engine.evaluate(query, facts).columns
+    return Counter(
+        {(topic, detail): amount for topic, detail, amount in zip(*(c.to_pylist() for c in found), strict=True)}
+    )
+
+
+def caveats(sums: Totals) -> list[str]:
+    """What a reader must know before trusting the downloads that these totals describe."""
+    downloads, notes = sums["funnel", Outcome.DOWNLOAD.label], []
+    if not downloads and (
+        stopped := [(amount, name) for (topic, name), amount in sums.most_common() if topic == "funnel"]
+    ):
+        taken = ", ".join(f"{amount:,} {name}" for amount, name in stopped)
+        hint = " curl, wget and scripts count as bots." if sums["funnel", Outcome.BOT.label] else ""
+        notes.append(f"No line was a download. They were: {taken}.{hint}")
+    effects = {
+        "hashed": "Addresses in the log are hashed: countries are unknown, and an IPv6 listener may count twice.",
+        "masked": "Addresses in the log are masked: neighbours with the same app count as one, so downloads are too low.",
+        "private": "Addresses in the log are private, probably a proxy's: listeners with the same app count as one, so "
+        "downloads are too low. Set Caddy's `trusted_proxies`, or `podcast.forwarded_header`.",
+    }
+    notes += [effect for kind, effect in effects.items() if 2 * sums["place", kind] > downloads]
+    if not notes and downloads >= 20 * max(sums["addresses", ""], 1):
+        notes.append(
+            "The downloads come from very few addresses, perhaps a proxy's: listeners with the same app then count as "
+            "one. Set Caddy's `trusted_proxies`, or `podcast.forwarded_header`."
+        )
+    return notes
