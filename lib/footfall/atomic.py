@@ -36,6 +36,14 @@ def turn(lock_file: Path, what: str) -> Iterator[None]:
         lock.release()
 
 
+def is_held(lock_file: Path) -> bool:
+    try:
+        with FileLock(lock_file, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
 @contextmanager
 def new_file(path: Path) -> Iterator[Path]:
     """Yield a draft that replaces `path` on success. Writers of one path must take turns."""

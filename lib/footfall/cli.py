@@ -53,9 +53,10 @@ def _open(root: Path | None, params: Path | None, rules: str | None = None, **se
 @app.command()
 def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("footfall-demo")) -> None:
     """Generate two weeks of sample input, run every notebook, and print the report's path."""
-    from footfall import runner, sample
+    from footfall import runner
+    from footfall.sample.demo import open_demo
 
-    print(runner.run(sample.open_demo({"workspace": folder})))
+    print(runner.run(open_demo(folder)))
 
 
 @app.command()
@@ -85,7 +86,12 @@ def run(
 
     inputs = {"hits": _absolute(hits), "events": _absolute(events), "logs": _absolute(logs)}
     opened = _open(workspace, params, rules, timezone=timezone, date=date, date_from=first, date_to=last, **inputs)
-    print(runner.run(opened, only or []))
+    if opened.settings.demo:
+        from footfall.sample.demo import open_demo
+
+        opened = open_demo(**opened.settings.parameters())
+    if page := runner.run(opened, only or [], params):
+        print(page)
 
 
 @app.command()
@@ -100,7 +106,12 @@ def load(
     date_order: DateOrder = None,
 ) -> None:
     """Load hits into the warehouse."""
-    given = {"hits": _absolute(files), "encoding": encoding, "date_order": date_order, "date": replace_day}
+    given: dict[str, Any] = {
+        "hits": _absolute(files),
+        "encoding": encoding,
+        "date_order": date_order,
+        "date": replace_day,
+    }
     opened = _open(workspace, params, timezone=timezone, **given)
     if replace_day:
         from footfall.warehouse.replay import replace
@@ -240,11 +251,14 @@ def fetch(workspace: Folder = None, params: Params = None) -> None:
     print(fetch_rules(_open(workspace, params)))
 
 
-class _WithoutPandas:
-    """pyarrow imports pandas wherever it is installed, which would double the time of a small job."""
+class _Without:
+    """Keeps out a module that libraries import wherever it is installed, at a cost and for no gain to the command."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
 
     def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
+        if name == self._module:
             raise ModuleNotFoundError(name=name)
 
 
@@ -253,15 +267,20 @@ def _terminate(number: int, _frame: object) -> None:
     raise SystemExit(128 + number)
 
 
-def main() -> None:
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, _terminate)
-    if sys.argv[1:2] in (["sessionise"], ["podcast"], ["export"]):
-        sys.meta_path.insert(0, _WithoutPandas())
+def execute(arguments: list[str]) -> None:
+    """Run a command, and exit with its status."""
     try:
-        app(prog_name="footfall")
+        app(arguments, prog_name="footfall")
     except Exception as error:
         if not (expected := explain(error)):
             raise
         say(f"Error: {expected}")
         sys.exit(expected.exit_code)
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, _terminate)
+    # pyarrow's import of pandas would double the time of a small job. jsonschema's of rfc3987_syntax takes a second.
+    sys.meta_path.insert(0, _Without("rfc3987_syntax" if sys.argv[1:2] in (["run"], ["demo"]) else "pandas"))
+    execute(sys.argv[1:])

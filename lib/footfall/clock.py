@@ -39,6 +39,13 @@ def parse_gap(gap: str | timedelta) -> timedelta:
     return gap
 
 
+def as_day(day: date | str | None) -> date | None:
+    try:
+        return date.fromisoformat(str(day)[:10]) if day else None
+    except ValueError:
+        raise InputError(f"{day!r} is not a day. Write it like 2026-06-01.") from None
+
+
 def to_us(instant: datetime) -> int:
     return (instant - EPOCH) // MICROSECOND
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -81,6 +82,17 @@ def days_in(workspace: Workspace, name: str) -> list[date]:
     return sorted(read(workspace, name)["date"].drop_null().unique().to_pylist()) if has(workspace, name) else []
 
 
+def days_with_data(workspace: Workspace) -> list[date]:
+    return sorted({day for name in ("daily_traffic", "event_days", "podcast_days") for day in days_in(workspace, name)})
+
+
+def latest_checks(workspace: Workspace) -> list[dict[str, Any]]:
+    if not has(workspace, "checks"):
+        return []
+    rows = _read(_files(workspace.marts / "checks")[-1])
+    return list(rows.filter(pc.equal(rows["checked_at"], pc.max(rows["checked_at"]))).to_pylist())
+
+
 def _files(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.parquet"))
 
@@ -93,6 +105,12 @@ def _read(path: Path) -> pa.Table:
         raise FootfallError(
             f"{path} is damaged ({error}). Delete the folder {path.parent}, and the next run publishes it again."
         ) from None
+
+
+def by_counter(rows: pa.Table, counter: int | None) -> pa.Table:
+    if counter is not None and "counter_id" not in rows.column_names:
+        raise InputError("This table is not kept by counter.")
+    return rows if counter is None else rows.filter(pc.equal(rows["counter_id"], int(counter)))
 
 
 def by_tenant(rows: pa.Table, tenant: str | None) -> pa.Table:

@@ -73,6 +73,11 @@ class Workspace:
     def open(cls, root: str | Path | None = None, params: Path | None = None, **settings: Any) -> Self:
         return cls(read_settings(params, workspace=root, **settings))
 
+    @property
+    def has_hits(self) -> bool:
+        settings = self.settings
+        return bool(settings.hits or settings.kafka or settings.warehouse.attach or self.recall("warehouse"))
+
     def recall(self, key: str) -> Any:
         remedy = "Restore it from a backup, or delete it and give --timezone once more."
         return read_state(self._record, remedy).get(key)
@@ -92,6 +97,9 @@ class Workspace:
 
     def turn(self, name: str) -> AbstractContextManager[None]:
         return atomic.turn(self.data / "locks" / name, f"this workspace's {name}")
+
+    def is_taken(self, name: str) -> bool:
+        return atomic.is_held(self.data / "locks" / name)
 
     def scratch(self, name: str) -> AbstractContextManager[Path]:
         return atomic.scratch(self.data / "scratch" / name)

@@ -15,7 +15,8 @@ duckdb.sql(f'''COPY (
         SELECT *, date_diff('minute', lag(date) OVER (PARTITION BY visitor_id ORDER BY date), date) AS minutes
         FROM '{sys.argv[1]}'
     ), starts AS (
-        SELECT *, CASE WHEN minutes IS NULL OR minutes > 30 THEN sha256(concat(date, visitor_id)) END AS opened FROM gaps
+        SELECT *, CASE WHEN minutes IS NULL OR minutes > 30 THEN sha256(concat(date, visitor_id)) END AS opened
+        FROM gaps
     )
     SELECT * EXCLUDE (minutes, opened),
         coalesce(opened, lag(opened IGNORE NULLS) OVER (PARTITION BY visitor_id ORDER BY date)) AS session_id

@@ -126,9 +126,7 @@ class _Run:
             days = clock.name_days([clock.day_numbered(day) for day in rough])
             say(f"Late lines were added to {days}, now marked approximate: other logs of that time are gone.")
         if is_asked and lost_us:
-            say(
-                f"Days before {clock.day_numbered(whole_from)} keep their figures and method: some of their logs are gone."
-            )
+            say(f"Days before {clock.day_numbered(whole_from)} keep their figures and method: some logs are gone.")
 
     def count(self) -> pa.Table:
         """Write the facts of every day that changed, and return them."""

@@ -184,7 +184,7 @@ def unusable(path: Path, evidence: dict[str, int]) -> InputError | None:
     elif evidence["other records"]:
         return None
     elif evidence["records"]:
-        cause = "its records lack Caddy's `ts`, `request`, `status` and `size`. Are its keys renamed, or is it another server's?"
+        cause = "its records lack `ts`, `request`, `status` and `size`. Are its keys renamed, or is it not Caddy's?"
     else:
         cause = "no line is in Caddy's JSON or console format. Is it another server's log, or not UTF-8 text?"
     return InputError(f"{path} was not counted: {cause}{'' if cause.endswith('?') else '.'}")

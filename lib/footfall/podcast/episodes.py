@@ -1,5 +1,6 @@
 """What the media files and feeds say about an episode: its title, release date, and how many bytes make a minute."""
 
+import calendar
 import glob
 import re
 from contextlib import suppress
@@ -106,7 +107,7 @@ class Catalogue:
                 found[join(*names)] = asdict(
                     Episode(
                         " ".join(entry.get("title", "").split()),
-                        clock.to_us(datetime(*released[:5], tzinfo=UTC)) if released else 0,
+                        calendar.timegm(released) * 1_000_000 if released else 0,
                         minute if 60_000 <= minute <= 200_000_000 else 0,  # feeds often carry a made-up length
                         "one minute, by the feed",
                     )

@@ -74,9 +74,7 @@ class Intake:
             self.filtered.update(filtered[number])
             self.lines += int(evidence[number]["lines"])
             if number in unparsed:
-                say(
-                    f"{path.name}, line {unparsed[number]}: the first of this run's lines there that could not be parsed."
-                )
+                say(f"{path.name}, line {unparsed[number]}: the first new line there that could not be parsed.")
 
     def _leave(self, path: Path, error: OSError, paths: list[Path]) -> None:
         is_being_compressed = path.with_suffix("") in paths

@@ -76,11 +76,12 @@ def _replace_days(connection: Any, workspace: Workspace, state: State) -> None:
 def _create(connection: Any, name: str, schema: pa.Schema) -> None:
     columns = [f"{field.name} {_TYPES[str(field.type)]}" for field in schema]
     columns += [f"PRIMARY KEY ({', '.join(schema.names[:4])})"] if name == "episode_stats" else []
+    readable = _OWN_ROWS if "tenant_id" in schema.names else "true"
     connection.execute(f"""
         CREATE TABLE footfall.{name} ({", ".join(columns)});
         CREATE INDEX ON footfall.{name} (date);
         ALTER TABLE footfall.{name} ENABLE ROW LEVEL SECURITY;
-        CREATE POLICY own_rows ON footfall.{name} FOR SELECT USING ({_OWN_ROWS if "tenant_id" in schema.names else "true"});
+        CREATE POLICY own_rows ON footfall.{name} FOR SELECT USING ({readable});
         GRANT SELECT ON footfall.{name} TO PUBLIC
     """)
 

@@ -117,7 +117,7 @@ def caveats(sums: Totals) -> list[str]:
         notes.append(f"No line was a download. They were: {taken}.{hint}")
     effects = {
         "hashed": "Addresses in the log are hashed: countries are unknown, and an IPv6 listener may count twice.",
-        "masked": "Addresses in the log are masked: neighbours with the same app count as one, so downloads are too low.",
+        "masked": "Addresses in the log are masked: neighbours with one app count as one, so downloads are too low.",
         "private": "Addresses in the log are private, probably a proxy's: listeners with the same app count as one, so "
         "downloads are too low. Set Caddy's `trusted_proxies`, or `podcast.forwarded_header`.",
     }

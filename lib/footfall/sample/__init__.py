@@ -1,0 +1,1 @@
+"""Seeded generators of all three inputs, for the demo, the notebooks' defaults, the tests and the benchmarks."""

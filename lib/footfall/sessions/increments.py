@@ -69,19 +69,24 @@ class Update:
         )
 
 
-def rule_of(workspace: Workspace) -> Rule:
-    return Rule.of(workspace.settings.sessions.gap, workspace.zone, workspace.settings.sessions.split)
+def _columns_of(workspace: Workspace) -> Columns:
+    settings, chosen = workspace.settings, workspace.settings.sessions
+    return Columns(chosen.visitor, chosen.time, chosen.campaign, settings.encoding, settings.date_order)
+
+
+def _read_state(workspace: Workspace) -> dict[str, Any]:
+    folder = workspace.sessionised
+    return read_state(folder / STATE, f"Move {folder} away, and the next run reads the event files again.")
 
 
 def update_events(workspace: Workspace) -> Update:
-    settings, folder, rule = workspace.settings, workspace.sessionised, rule_of(workspace)
-    chosen = settings.sessions
-    columns = Columns(chosen.visitor, chosen.time, chosen.campaign, settings.encoding, settings.date_order)
+    settings, folder = workspace.settings, workspace.sessionised
+    rule, columns = Rule.of_workspace(workspace), _columns_of(workspace)
     # Buckets come from DuckDB's hash, which may differ between its versions.
     method = [asdict(rule), asdict(columns), duckdb.__version__]
     origins = [path for path in files.find(settings.events) if not path.is_relative_to(folder)]
     with workspace.turn("event files"), workspace.scratch("events") as work:
-        state = read_state(folder / STATE, f"Move {folder} away, and the next run reads the event files again.")
+        state = _read_state(workspace)
         entries = [Entry(**entry) for entry in state.get("entries", [])]
         kept, stale, fresh = _compare(entries, origins)
         refolded = [] if state.get("method") == method else kept
@@ -124,6 +129,19 @@ def update_events(workspace: Workspace) -> Update:
     workspace.keep_zone()
     totals = sum(entry.rows for entry in entries), sum(entry.rows_without_session for entry in entries)
     return Update(len(fresh), len(repaired), *totals)
+
+
+def newest_keys(workspace: Workspace, limit: int) -> pa.Table:
+    """`visitor` and `time` of the last rows of the newest file."""
+    with workspace.turn("event files"):
+        if not (entries := _read_state(workspace).get("entries")):
+            raise InputError(f"{workspace.root} has no hits and no event files yet.")
+        entry = max((Entry(**entry) for entry in entries), key=lambda entry: entry.last_us)
+        file = _reopen(entry, workspace.sessionised, Rule.of(zone=workspace.zone), _columns_of(workspace))
+        keys = file.keys(list(file.slices())[-1])[-limit:]
+    visitor = keys["visitor"].cast(pa.large_string())
+    rows = pa.table({"visitor": visitor, "time": keys["at_us"].cast(pa.timestamp("us", "UTC"))})
+    return rows.filter(pc.not_equal(visitor, "")).drop_null()
 
 
 def _compare(entries: list[Entry], origins: list[Path]) -> tuple[list[Entry], list[Entry], list[Entry]]:

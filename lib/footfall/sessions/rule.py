@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from footfall import clock
 from footfall.engine import sql
 from footfall.errors import InputError, nearest
+
+if TYPE_CHECKING:
+    from footfall.workspace import Workspace
 
 CUTS = ("midnight", "campaign")
 
@@ -26,6 +29,10 @@ class Rule:
             raise InputError(f"Sessions cannot be split at {cut!r}. {nearest(cut, CUTS)}")
         gap_us = clock.parse_gap(gap) // clock.MICROSECOND
         return cls(gap_us, clock.check_zone(zone), "midnight" in cuts, "campaign" in cuts)
+
+    @classmethod
+    def of_workspace(cls, workspace: "Workspace") -> Self:
+        return cls.of(workspace.settings.sessions.gap, workspace.zone, workspace.settings.sessions.split)
 
     @property
     def boundary(self) -> str:

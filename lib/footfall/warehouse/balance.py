@@ -84,7 +84,10 @@ def _by_load_day(warehouse: Warehouse, everything: bool) -> Scope:
     place = "kafka_topic, kafka_partition, kafka_offset"
     parse, fields = parser.extraction(EVENT_KEY)
     is_reject = f"({place}) GLOBAL IN (SELECT {place} FROM {ERRORS.dist} WHERE {SINCE})"
-    receipts = f"WITH {parse} SELECT {load} AS load, _load_ts, kafka_offset, {fields} FROM {RAW.dist} WHERE {SINCE} AND NOT {is_reject}"
+    receipts = f"""
+        WITH {parse} SELECT {load} AS load, _load_ts, kafka_offset, {fields}
+        FROM {RAW.dist} WHERE {SINCE} AND NOT {is_reject}
+    """
     days, found = _trace(warehouse, receipts, load, since_ms, [])
     rejected = _count(warehouse, RAW, load, since_ms, is_reject)
     loads = [
@@ -106,7 +109,7 @@ def _by_load_day(warehouse: Warehouse, everything: bool) -> Scope:
 def _count(
     warehouse: Warehouse, table: Table, load: str, since_ms: int, where: str = "1", **values: Any
 ) -> Counter[int]:
-    query = f"SELECT {load} AS load, count() AS rows FROM {table.dist} {'FINAL' if table.version else ''} WHERE {SINCE} AND {where} GROUP BY load"
+    query = f"SELECT {load} AS load, count() AS rows FROM {table.final} WHERE {SINCE} AND {where} GROUP BY load"
     return Counter({row["load"]: row["rows"] for row in warehouse.rows(query, since_ms=since_ms, **values)})
 
 

@@ -51,7 +51,10 @@ def contract(warehouse: Warehouse) -> Finding:
 
 def delivery(warehouse: Warehouse) -> Finding:
     warehouse.value(f"SELECT count() FROM {RAW.dist}")  # fails unless every shard answers
-    query = "SELECT concat(database, '.', table) AS table, data_files AS waiting FROM system.distribution_queue WHERE data_files > 0"
+    query = """
+        SELECT concat(database, '.', table) AS table, data_files AS waiting
+        FROM system.distribution_queue WHERE data_files > 0
+    """
     queued = [{"node": node.name, **row} for node in warehouse.nodes for row in warehouse.rows(query, node)]
     waiting = sum(row["waiting"] for row in queued)
     return Finding("every shard answers, no insert waits", f"every shard answers, {waiting:,} waiting", waiting, queued)
@@ -112,7 +115,10 @@ def reject_share(subject: Subject) -> Finding:
     limit, loads = subject.workspace.settings.warehouse.max_reject_share, subject.scope.loads
     rejects = sum(load["rejects"] for load in loads)
     share = rejects / max(sum(load["raw"] for load in loads), 1)
-    query = f"SELECT toString(error_class) AS error_class, count() AS rows FROM {ERRORS.dist} WHERE {SINCE} GROUP BY 1 ORDER BY 1"
+    query = f"""
+        SELECT toString(error_class) AS error_class, count() AS rows
+        FROM {ERRORS.dist} WHERE {SINCE} GROUP BY error_class ORDER BY error_class
+    """
     classes = subject.warehouse.rows(query, since_ms=subject.scope.since_ms) if share > limit else []
     return subject.health(f"at most {limit:.2%}", f"{share:.2%}", rejects if classes else 0, classes)
 
@@ -122,7 +128,10 @@ def freshness(subject: Subject) -> Finding:
     workspace = subject.workspace
     day, hours = workspace.reported_days()[-1], workspace.settings.warehouse.max_age_hours
     due_us = min(clock.start_of(day + clock.DAY, workspace.zone), clock.to_us(clock.now()))
-    query = f"SELECT toInt64(max(UTCEventTime)) FROM {EVENT.dist} WHERE EventDate >= (SELECT max(EventDate) FROM {EVENT.dist} WHERE EventDate <= {{day:Date}})"
+    query = f"""
+        SELECT toInt64(max(UTCEventTime)) FROM {EVENT.dist}
+        WHERE EventDate = (SELECT max(EventDate) FROM {EVENT.dist} WHERE EventDate <= {{day:Date}})
+    """
     newest_us = subject.warehouse.value(query, day=day) * 1_000_000
     newest = f"newest at {clock.EPOCH + newest_us * clock.MICROSECOND:%Y-%m-%d %H:%M} UTC" if newest_us else "no events"
     is_stale = due_us - newest_us > hours * 3.6e9
@@ -148,7 +157,9 @@ def volume(subject: Subject) -> Finding:
 def event_dates(subject: Subject) -> Finding:
     zone, limit = subject.workspace.zone, subject.workspace.settings.warehouse.max_misdated_share
     query = f"""
-        SELECT EventDate AS date, count() AS events, countIf(EventDate != toDate(UTCEventTime, {{zone:String}})) AS misdated
+        SELECT
+            EventDate AS date, count() AS events,
+            countIf(EventDate != toDate(UTCEventTime, {{zone:String}})) AS misdated
         FROM {EVENT.dist} FINAL WHERE {ON_DAYS} GROUP BY date ORDER BY date
     """
     days = subject.by_day(query, zone=zone)

@@ -43,8 +43,8 @@ def pass_through(warehouse: Warehouse, delivery: Delivery, tables: Sequence[Tabl
     warehouse.insert(raw, rows)
 
     def insert(table: Table, select: str, with_: str = "", where: str = "") -> None:
-        statement = f"INSERT INTO {table.dist} {with_ and 'WITH'} {with_} SELECT {select} FROM {raw.dist} WHERE {IN_BATCH} {where}"
-        warehouse.run(statement, settings=_PARSING, load_ms=batch.load_ms)
+        query = f"{with_ and 'WITH'} {with_} SELECT {select} FROM {raw.dist} WHERE {IN_BATCH} {where}"
+        warehouse.run(f"INSERT INTO {table.dist} {query}", settings=_PARSING, load_ms=batch.load_ms)
 
     def count(table: Table) -> int:
         return int(warehouse.value(f"SELECT count() FROM {table.dist} WHERE {IN_BATCH}", load_ms=batch.load_ms))

@@ -32,7 +32,8 @@ class Loaded:
     def __str__(self) -> str:
         if not self.messages:
             return "no new hits"
-        return f"{counted(self.messages, 'new message')}: {self.messages - self.rejects:,} accepted, {self.rejects:,} rejected"
+        accepted = self.messages - self.rejects
+        return f"{counted(self.messages, 'new message')}: {accepted:,} accepted, {self.rejects:,} rejected"
 
 
 def load_hits(workspace: Workspace, from_kafka: bool = True) -> Loaded:
@@ -75,9 +76,7 @@ def _load_files(paths: list[Path], workspace: Workspace, warehouse: Warehouse, l
         raise InputError(f"There are no hits in {paths[0] if len(paths) == 1 else 'any of the files'}: it is empty.")
     for source in sources:
         if source.waiting_line:
-            say(
-                f"{source.path.name}, line {source.waiting_line}: the last line is unfinished, and waits for the next load."
-            )
+            say(f"{source.path.name}, line {source.waiting_line}: it is unfinished, and waits for the next load.")
     if whole := [stamps[source.path] for source in sources if not source.waiting_line and not source.is_empty]:
         warehouse.insert(schema.SEEN_FILE, pa.table({"stamp": whole}))
     return batches
@@ -89,5 +88,6 @@ def _explain_rejects(warehouse: Warehouse, batches: list[Batch]) -> None:
         sample = reject_samples(warehouse, batch.load_ms, batch.load_ms).to_pylist()[0]
         hint = " Name the encoding with --encoding." if sample["fault"] == "not UTF-8" else ""
         say(
-            f"Most of {batch.source} was rejected. At line or offset {sample['line']}: {sample['error_class']}, {sample['fault']}.{hint}"
+            f"Most of {batch.source} was rejected. At line or offset {sample['line']}: "
+            f"{sample['error_class']}, {sample['fault']}.{hint}"
         )

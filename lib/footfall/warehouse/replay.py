@@ -91,7 +91,8 @@ def _prepare(warehouse: Warehouse, batch: Batch, day: date) -> int:
         f"INSERT INTO {RECEIPT.dist} SELECT * REPLACE ({_LOAD_TS}) FROM {NEW_RECEIPT.dist} WHERE {_ON_DAY}",
         f"INSERT INTO {ERRORS.dist} SELECT * REPLACE ({_LOAD_TS}) FROM {NEW_ERRORS.dist} "
         f"WHERE cityHash64(raw) GLOBAL NOT IN ({stored})",
-        f"INSERT INTO {NEW_DAY.dist} SELECT * REPLACE ({_LOAD_TS}) FROM (SELECT * FROM {NEW_EVENT.dist} FINAL WHERE {_ON_DAY})",
+        f"INSERT INTO {NEW_DAY.dist} SELECT * REPLACE ({_LOAD_TS}) "
+        f"FROM (SELECT * FROM {NEW_EVENT.dist} FINAL WHERE {_ON_DAY})",
         f"INSERT INTO {NEW_DAY.dist} SELECT * FROM {EVENT.dist} FINAL "
         f"WHERE {_ON_DAY} AND NOT has({{counters:Array(UInt32)}}, CounterID)",
     ):

@@ -37,6 +37,11 @@ class Table:
         return f"{self.name}_dist"
 
     @property
+    def final(self) -> str:
+        """The table with its redelivered rows collapsed."""
+        return f"{self.dist} FINAL" if self.version else self.dist
+
+    @property
     def database(self) -> str:
         return self.name.partition(".")[0]
 

@@ -1,5 +1,7 @@
 """What the notebooks show of the layers. None of it holds an address or a raw message."""
 
+from datetime import date
+
 import pyarrow as pa
 
 from footfall.engine import sql
@@ -15,11 +17,20 @@ def reject_samples(warehouse: Warehouse, first_ms: int = 0, last_ms: int = 1 << 
 
 def shard_counts(warehouse: Warehouse) -> pa.Table:
     counts = " UNION ALL ".join(
-        f"SELECT '{table.name}' AS layer, _shard_num AS shard, count() AS rows FROM {table.dist} "
-        f"{'FINAL' if table.version else ''} GROUP BY shard"
+        f"SELECT '{table.name}' AS layer, _shard_num AS shard, count() AS rows FROM {table.final} GROUP BY shard"
         for table in (RAW, EVENT, ERRORS)
     )
     return warehouse.table(f"SELECT * FROM ({counts}) ORDER BY layer DESC, shard")
+
+
+def visitor_times(warehouse: Warehouse, day: date, limit: int) -> pa.Table:
+    """A day's hits; on a large day, those of a sample of its visitors."""
+    rows = warehouse.value(f"SELECT count() FROM {EVENT.dist} WHERE EventDate = {{day:Date}}", day=day)
+    query = f"""
+        SELECT concat(toString(CounterID), ':', toString(ClientID)) AS visitor, toDateTime64(UTCEventTime, 6, 'UTC') AS time
+        FROM {EVENT.final} SAMPLE 1 / {1 + rows // limit} WHERE EventDate = {{day:Date}} AND ClientID != 0 ORDER BY ALL
+    """
+    return warehouse.table(query, day=day)
 
 
 def judge(warehouse: Warehouse, messages: list[str]) -> pa.Table:

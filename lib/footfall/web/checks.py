@@ -28,14 +28,16 @@ def sessions_cover_events(subject: Subject) -> Finding:
         return Finding("sessions for the loaded days", "none built yet", status="pending")
     stored = subject.by_day(f"""
         SELECT
-            EventDate AS date, count() AS events, countIf(ClientID != 0) AS known, countIf(EventType = 'pageview') AS views,
+            EventDate AS date, count() AS events, countIf(ClientID != 0) AS known,
+            countIf(EventType = 'pageview') AS views,
             sumIf(cityHash64(CounterID, ClientID, WatchID), ClientID != 0) AS mark
         FROM {EVENT.dist} FINAL WHERE {ON_DAYS} GROUP BY date
     """)
     covered = subject.by_day(f"""
         SELECT EventDate AS date, count() AS known, sum(cityHash64(CounterID, ClientID, WatchID)) AS mark
         FROM {SESSION.dist} AS session ARRAY JOIN event_dates AS EventDate, event_ids AS WatchID
-        WHERE last_date >= arrayMin({{days:Array(Date)}}) AND session.date <= arrayMax({{days:Array(Date)}}) + 1 AND {ON_DAYS}
+        WHERE last_date >= arrayMin({{days:Array(Date)}}) AND session.date <= arrayMax({{days:Array(Date)}}) + 1
+            AND {ON_DAYS}
         GROUP BY EventDate
     """)
     started = subject.by_day(f"SELECT date, count() AS sessions FROM {SESSION.dist} WHERE {IN_DAYS} GROUP BY date")

@@ -1,5 +1,6 @@
 """The web marts as queries over a range of days."""
 
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -9,8 +10,10 @@ import pyarrow.compute as pc
 import re2
 
 from footfall.engine import sql
+from footfall.errors import InputError
+from footfall.workspace import Workspace
 from footfall.settings import Web
-from footfall.warehouse.connection import Warehouse
+from footfall.warehouse.connection import Warehouse, connect
 from footfall.warehouse.schema import EVENT, SESSION
 
 # A day of these depends on that day alone.
@@ -44,7 +47,8 @@ def query_mart(
         "sessions": f"{SESSION.dist}{sample}",
         "event_days": f"EventDate {between}",
         "session_days": f"date {between}",
-        "known_visitors": f"date <= {{last:Date}} AND ClientID GLOBAL IN (SELECT ClientID FROM {SESSION.dist} WHERE date {between})",
+        "known_visitors": "date <= {last:Date} "
+        f"AND ClientID GLOBAL IN (SELECT ClientID FROM {SESSION.dist} WHERE date {between})",
         "path": sql("web/path"),
         "orders": sql("web/orders"),
         "takes_next": sql("web/step", step="{steps:Array(String)}[taken + 1]"),
@@ -70,6 +74,29 @@ def query_mart(
         **values,
     )
     return _finished(rows, web.sample)
+
+
+def query_with_steps(
+    workspace: Workspace,
+    name: str,
+    first: date | None,
+    last: date | None,
+    steps: Iterable[str] | None = None,
+    begins: str = "",
+    returns: str = "",
+) -> pa.Table:
+    """A funnel or retention mart with an analyst's own steps. By default it covers all days."""
+    web = workspace.settings.web
+    if steps is not None:
+        steps = [steps] if isinstance(steps, str) else list(map(str, steps))
+        if not 0 < len(steps) <= 32:
+            raise InputError("A funnel has 1 to 32 steps.")
+        web = web.model_copy(update={"funnel": steps})
+    first, last = first or date(1971, 1, 1), last or date(2105, 12, 31)
+    with connect(workspace) as warehouse:
+        if not warehouse.has(SESSION):
+            raise InputError(f"{workspace.root} has no sessions yet. Run `footfall run` with some hits.")
+        return query_mart(warehouse, name, first, last, web, last, begins, returns)
 
 
 def _finished(rows: pa.Table, sample: float) -> pa.Table:

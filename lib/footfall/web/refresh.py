@@ -51,7 +51,7 @@ def marks_of(warehouse: Warehouse, where: str = "1", **values: Any) -> Marks:
 
 def refresh(workspace: Workspace) -> Refreshed:
     settings = workspace.settings
-    rule = Rule.of(settings.sessions.gap, workspace.zone, settings.sessions.split)
+    rule = Rule.of_workspace(workspace)
     links = people.read_links(settings.web.identities, settings.encoding) if settings.web.identities else None
     with connect(workspace, is_writer=True) as warehouse:
         if not warehouse.has(EVENT):

@@ -1,0 +1,79 @@
+"""Execute notebooks with papermill, each in a fresh kernel that starts while the one before it works."""
+
+import logging
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+from nbclient.exceptions import DeadKernelError
+
+from footfall.errors import FootfallError, InputError
+
+_WARM_UP = "--IPKernelApp.exec_lines=__import__('footfall.notebook'); __import__('footfall.report.drawing');"
+
+
+class Kernels:
+    def __init__(self, folder: Path, sockets: Path, stack: ExitStack, count: int) -> None:
+        self._folder, self._sockets, self._stack, self._left = folder, sockets, stack, count
+        self._ready = [self._start()]
+
+    def _start(self) -> AsyncKernelManager:
+        self._left -= 1
+        # With no folders to search, the kernel is this Python, whatever kernelspecs the user has installed.
+        manager = AsyncKernelManager(
+            kernel_name="python3",
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            transport="ipc",
+            ip=str(self._sockets / str(self._left)),
+            connection_file=str(self._sockets / f"{self._left}.json"),
+        )
+        self._stack.callback(_stop, manager, now=True)
+        run_sync(manager.start_kernel)(
+            cwd=self._folder, extra_arguments=["--HistoryManager.hist_file=:memory:", _WARM_UP]
+        )
+        return manager
+
+    def execute(self, notebook: Path, executed: Path, parameters: dict[str, Any], is_own: bool) -> Any:
+        """Save the executed notebook, and return it. A failure raises an error that names the cause."""
+        if self._left > 0:
+            self._ready.append(self._start())
+        manager = self._ready.pop(0)
+        executed.parent.mkdir(parents=True, exist_ok=True)
+        paths = (
+            str(path).replace("{", "{{").replace("}", "}}") for path in (notebook, executed)
+        )  # papermill formats them
+        try:
+            done = papermill.execute_notebook(
+                *paths, parameters, km=manager, kernel_name="python3", language="python", progress_bar=False,
+                request_save_on_cell_execute=False, stderr_file=sys.stderr, cleanup_kc=False,
+            )  # fmt: skip
+        except papermill.PapermillExecutionError as error:
+            if error.ename in ("InputError", "FootfallError", "WarehouseError", "Unreachable"):
+                raise (InputError if error.ename == "InputError" else FootfallError)(error.evalue) from None
+            raise FootfallError(f"cell {error.exec_count} raised {error.ename}: {error.evalue[:500]}") from None
+        except (DeadKernelError, RuntimeError) as error:
+            raise FootfallError(f"its kernel died, perhaps for lack of memory ({error}).") from None
+        # A user's notebook may hold files that are written only as Python exits.
+        _stop(manager, now=not is_own)
+        return done
+
+
+def _stop(manager: AsyncKernelManager, now: bool) -> None:
+    if manager.has_kernel:
+        run_sync(manager.shutdown_kernel)(now=now)
+
+
+@contextmanager
+def kernels(folder: Path, count: int) -> Iterator[Kernels]:
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    with ExitStack() as stack:
+        # A socket's path must be short, which TMPDIR may not be.
+        sockets = stack.enter_context(tempfile.TemporaryDirectory(prefix="footfall-", dir="/tmp"))
+        yield Kernels(folder, Path(sockets), stack, count)

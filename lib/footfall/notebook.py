@@ -1,0 +1,83 @@
+"""How a notebook begins: its parameters become a workbook."""
+
+import ast
+import atexit
+import os
+import re
+import shutil
+import tempfile
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from footfall import marts
+from footfall.settings import Settings
+from footfall.workbook import Workbook
+from footfall.workbook import open as open_workbook
+
+# With the sample, any notebook runs alone. For each stage: its method, the stage before it, and a table that it leaves.
+_STAGES = {
+    "load": ("load", None, "daily_traffic"),
+    "sessionise": ("sessionise", "load", "event_days"),
+    "validate": ("validate", "sessionise", "checks"),
+    "podcast_count": ("count_downloads", None, "episode_stats"),
+}
+_SOURCES = {"workspace", "params", "hits", "events", "logs", "kafka", "warehouse"}
+
+
+def begin(variables: dict[str, Any], after: str | tuple[str, ...] = ()) -> Workbook:
+    """Call it with `globals()`, below the parameters cell.
+
+    With no workspace and no input among the parameters, it builds a temporary sample. On the sample, the stages named
+    in `after` are run first if they have not been.
+    """
+    names = {"params", *Settings.model_fields} | _strays(variables.get("In", []))
+    plain = str | int | float | list | dict | date | os.PathLike
+    given = {name: variables[name] for name in names if isinstance(variables.get(name), plain)}
+    _set_style()
+    if not given.keys() & _SOURCES:
+        from footfall.sample.demo import LAST
+
+        folder = tempfile.mkdtemp(prefix="footfall-sample-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        given = ({} if "date_from" in given else {"date": LAST}) | given | {"workspace": folder, "demo": True}
+    if str(given.get("demo")).lower() != "true":
+        return open_workbook(**given)
+    from footfall.sample.demo import open_demo
+
+    book = Workbook(open_demo(**given))
+    for stage in [after] if isinstance(after, str) else after:
+        _catch_up(book, stage)
+    return book
+
+
+def _strays(cells: list[str]) -> set[str]:
+    """Names that papermill injected and no earlier cell sets. It only warns of them, though they are misspellings."""
+    for place, cell in enumerate(cells):
+        if cell.startswith("# Parameters\n") and place > 1:
+            injected = {
+                node.id
+                for node in ast.walk(ast.parse(cell))
+                if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+            }
+            return injected - set(re.findall(r"(?m)^(\w+)\s*[:=]", "\n".join(cells[:place])))
+    return set()
+
+
+def _catch_up(book: Workbook, stage: str) -> None:
+    method, before, table = _STAGES[stage]
+    if not marts.has(book.workspace, table):
+        if before:
+            _catch_up(book, before)
+        getattr(book, method)()
+
+
+def _set_style() -> None:
+    import matplotlib
+
+    from footfall.report.drawing import THEME
+
+    matplotlib.rcParams.update(THEME)
+    # nbval does not compare what is hidden by truncation.
+    pd.set_option("display.max_colwidth", 200, "display.max_columns", 40, "display.width", 160)

@@ -1,0 +1,170 @@
+"""A run: execute the stages, say how each ended, and keep a record of it."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from footfall import atomic, clock, marts
+from footfall.errors import FootfallError, InputError, explain
+from footfall.inputs import files
+from footfall.messages import say
+from footfall.report import pages
+from footfall.stages import NEEDS, Stage, stages_of
+from footfall.workspace import Workspace, read_state, write_state
+
+
+def run(workspace: Workspace, only: Sequence[str] = (), params: Path | None = None) -> Path | None:
+    """Returns the last reported day's page, if a stage wrote one."""
+    days, stages = workspace.reported_days(), stages_of(workspace, only)
+    names = {stage.name for stage in stages}
+    # The days are fixed here, so that all stages agree even if midnight passes.
+    parameters = workspace.settings.parameters() | ({} if workspace.settings.date_to else {"date": str(days[0])})
+    parameters |= {"params": str(params.absolute())} if params else {}
+    with workspace.turn("run"):
+        record = _Record(workspace, days)
+        try:
+            _check_inputs(workspace, names)
+            failures = _execute(workspace, stages, parameters, record)
+            reports = any(stage.is_own or stage.name.endswith("report") for stage in stages)
+            if reports:
+                _note_failures(workspace, failures)
+            if failures:
+                raise _summed_up(failures, workspace.report(days[-1]))
+            if reports:
+                _check_days(workspace, days)
+        except BaseException as error:
+            with suppress(OSError):  # a full disk must not hide the cause
+                record.end("failed" if isinstance(error, Exception) else "stopped", str(explain(error) or ""))
+            raise
+        record.end("ok")
+    return workspace.report(days[-1]) / "index.html" if reports else None
+
+
+def _check_inputs(workspace: Workspace, names: set[str]) -> None:
+    """Before any kernel starts."""
+    settings = workspace.settings
+    files.find([*(settings.hits if "load" in names else ()), *(settings.events if "sessionise" in names else ())])
+    if "podcast_count" in names:
+        from footfall.podcast.agents import rules_of
+        from footfall.podcast.cursor import find_logs
+
+        find_logs(settings.logs)
+        rules_of(workspace)
+
+
+def _execute(
+    workspace: Workspace, stages: list[Stage], parameters: dict[str, Any], record: "_Record"
+) -> dict[Stage, FootfallError]:
+    from footfall.kernels import kernels
+
+    failures: dict[Stage, FootfallError] = {}
+    folder = workspace.report(workspace.reported_days()[-1]) / "notebooks"
+    with kernels(workspace.root, len(stages)) as pool:
+        for number, stage in enumerate(stages, 1):
+            started, executed = time.monotonic(), folder / stage.notebook.name
+            if blocked := [
+                other.name for other in failures if other.name in NEEDS.get(stage.name, NEEDS.keys() - {"validate"})
+            ]:
+                status, detail = "skipped", f"skipped, since {blocked[0]} failed"
+            else:
+                try:
+                    notebook = pool.execute(stage.notebook, executed, parameters, stage.is_own)
+                    if stage.is_own:
+                        _publish_own(workspace, stage, notebook)
+                    status, detail = "ok", _summary(notebook)
+                except FootfallError as error:
+                    failures[stage], status, detail = error, "failed", "failed"
+            record.stage(stage.name, status, str(failures.get(stage, detail)))
+            say(f"[{number}/{len(stages)}] {stage.name}: {detail} ({time.monotonic() - started:.1f} s)")
+    return failures
+
+
+def _summary(notebook: Any) -> str:
+    """The last line that the cell tagged `summary` printed."""
+    outputs = (
+        output
+        for cell in notebook.cells
+        if "summary" in cell.metadata.get("tags", ())
+        for output in cell.get("outputs", ())
+    )
+    printed = "".join(output.text for output in outputs if output.get("name") == "stdout")
+    return printed.strip().rpartition("\n")[2] or "done"
+
+
+def _publish_own(workspace: Workspace, stage: Stage, notebook: Any) -> None:
+    """The notebook's text and outputs become a page, linked from the last day's report."""
+    from nbconvert import HTMLExporter
+
+    # The basic template is the cells alone. The others load scripts from elsewhere.
+    exporter = HTMLExporter(
+        template_name="basic", exclude_input=True, exclude_input_prompt=True, exclude_output_prompt=True
+    )
+    day, name = workspace.reported_days()[-1], f"notebook-{pages.file_name(stage.name)}"
+    html = pages.render("notebook", title=stage.name, html=exporter.from_notebook_node(notebook)[0])
+    atomic.write_text(workspace.report(day) / name, html)
+    links = pages.saved_part(workspace, day, "notebooks").get("links", {}) | {stage.name: name}
+    pages.save(workspace, day, notebooks=pages.part("Notebooks", pages.render("links", links=links), links=links))
+
+
+def _note_failures(workspace: Workspace, failures: dict[Stage, FootfallError]) -> None:
+    """A page must not look sound when a stage behind it has failed. Failed checks are on it already."""
+    alerts = [
+        ("fail", f"The stage {stage.name} failed, so figures here may be stale or missing: {error}")
+        for stage, error in failures.items()
+        if not str(error).startswith("Checks failed")
+    ]
+    for day in workspace.reported_days():
+        if (workspace.report(day) / "index.html").exists() and (alerts or pages.saved_part(workspace, day, "run")):
+            pages.save(workspace, day, run=pages.part(alerts=alerts) if alerts else None)
+    pages.write_index(workspace)
+
+
+def _summed_up(failures: dict[Stage, FootfallError], folder: Path) -> FootfallError:
+    lines = []
+    for stage, error in failures.items():
+        lines += [
+            f"The stage {stage.name} failed: {error}",
+            f"Its notebook: {folder / 'notebooks' / stage.notebook.name}",
+        ]
+    lines += [f"The report: {folder / 'index.html'}"] if (folder / "index.html").exists() else []
+    is_input = all(isinstance(error, InputError) for error in failures.values())
+    return (InputError if is_input else FootfallError)("\n".join(lines))
+
+
+def _check_days(workspace: Workspace, days: list[date]) -> None:
+    """A quiet day between others is reported as such. One outside all the data is more likely a mistake."""
+    known = marts.days_with_data(workspace)
+    if not known or days[-1] < known[0] or days[0] > known[-1]:
+        have = f"There is data for {clock.name_days(known)}: choose with --date." if known else "The inputs hold none."
+        raise InputError(f"There is no data for {clock.name_days(days)}. {have}")
+
+
+class _Record:
+    """Our own record, since a saved notebook says that all went well even after its kernel died."""
+
+    def __init__(self, workspace: Workspace, days: list[date]) -> None:
+        self._file, earlier = workspace.last_run, {}
+        with suppress(FootfallError):
+            earlier = read_state(self._file, "")
+        # An hourly run of one stage must not hide how the others last ended.
+        self._state = {
+            "status": "running",
+            "started_at": _now(),
+            "days": [days[0], days[-1]],
+            "stages": earlier.get("stages", {}),
+        }
+        write_state(self._file, self._state)
+
+    def stage(self, name: str, status: str, detail: str) -> None:
+        self._state["stages"][name] = {"status": status, "ended_at": _now(), "detail": detail}
+        write_state(self._file, self._state)
+
+    def end(self, status: str, error: str = "") -> None:
+        write_state(self._file, self._state | {"status": status, "ended_at": _now(), "error": error})
+
+
+def _now() -> str:
+    return clock.now().isoformat(timespec="seconds")

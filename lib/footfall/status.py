@@ -1,0 +1,68 @@
+"""What a workspace holds, how fresh it is, and how its runs ended. It opens no engine, so it never waits."""
+
+import json
+from typing import Any
+
+import pyarrow.compute as pc
+
+from footfall import clock, marts
+from footfall.workspace import Workspace, read_state
+
+_COUNTED = {
+    "hits": ("daily_traffic", "events"),
+    "events": ("event_days", "events"),
+    "podcast": ("episode_stats", "unique_downloads"),
+}
+
+
+def status_of(workspace: Workspace) -> dict[str, Any]:
+    run = read_state(workspace.last_run, "Delete it, or run again.")
+    if run.get("status") == "running" and not workspace.is_taken("run"):
+        run["status"] = "killed"
+    stages, today = run.pop("stages", {}), clock.day_of(clock.to_us(clock.now()), workspace.zone)
+    data = {}
+    for name, (table, column) in _COUNTED.items():
+        if days := marts.days_in(workspace, table):
+            total = pc.sum(marts.read(workspace, table)[column]).as_py()
+            data[name] = {
+                "first_day": days[0],
+                "last_day": days[-1],
+                "days_behind": (today - days[-1]).days,
+                column: total,
+            }
+    checks = {row["check"]: row["status"] for row in marts.latest_checks(workspace)}
+    outcomes = {run.get("status", "ok"), *(stage["status"] for stage in stages.values()), *checks.values()}
+    return {
+        "ok": outcomes.isdisjoint({"failed", "stopped", "killed", "skipped", "fail"}),
+        "workspace": workspace.root,
+        "timezone": workspace.zone,
+        "warehouse": workspace.recall("warehouse"),
+        "data": data,
+        "checks": checks,
+        "last_run": run or None,
+        "stages": stages,
+    }
+
+
+def describe(workspace: Workspace, as_json: bool) -> str:
+    status = status_of(workspace)
+    if as_json:
+        return json.dumps(status, indent=2, default=str)
+    lines = {"workspace": f"{workspace.root} ({workspace.zone})", "warehouse": status["warehouse"]}
+    for name, found in status["data"].items():
+        column = _COUNTED[name][1]
+        lines[name] = (
+            f"{found[column]:,} {column.replace('_', ' ')}, "
+            + "{first_day} to {last_day}; days behind: {days_behind}".format(**found)
+        )
+    if checks := status["checks"]:
+        lines["checks"] = (
+            ", ".join(f"{name}: {verdict}" for name, verdict in checks.items() if verdict in ("fail", "warn"))
+            or "none fails or warns"
+        )
+    run = status["last_run"]
+    lines["last run"] = f"{run['status']}, started {run['started_at']}" if run else "none yet"
+    for name, stage in status["stages"].items():
+        lines[f"  {name}"] = f"{stage['status']} at {stage['ended_at']}: {stage['detail'].splitlines()[0]}"
+    lines["error"] = run and run.get("error")
+    return "\n".join(f"{name:<17} {text}" for name, text in lines.items() if text)

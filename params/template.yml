@@ -1,0 +1,44 @@
+# Settings for real use. `footfall init` copies this file to params/footfall.yml, which every command reads.
+# A flag overrides this file. Passwords never go here: they come from the environment.
+# Remove the # in front of a line to set it. Settings within a section are shown with their defaults.
+
+# Relative to the folder in which a command runs. All other paths are relative to the workspace.
+workspace: .
+
+# timezone: Europe/Oslo        # days are cut here; the workspace remembers it
+# date: "2026-06-01"           # the day to report; by default yesterday
+
+# Give any of the three inputs: a file, a folder, a glob, or a list of them.
+# hits: input/hits
+# events: input/events/*.parquet
+# logs: /var/log/caddy/podcast_access.log
+
+# kafka:                       # another source of hits
+#   brokers: localhost:9092
+#   topic: hits
+#   group: footfall
+
+# rules: starter               # or a folder of OPAWG's lists; by default the workspace's rules/
+# encoding: utf-8              # of tables that were saved in another, such as cp1251
+# date_order: dmy              # or mdy; settles dates such as 01/02/2026
+
+# sessions:
+#   gap: 30m                   # a longer silence ends a session
+#   split: []                  # midnight, campaign
+
+# warehouse:
+#   cluster: clickstream_cluster
+#   replicated: false
+#   attach: false              # true if something else loads the warehouse
+#   max_reject_share: 0.01
+#   health_fails: false        # true makes the health checks fail, not warn
+
+# web:
+#   funnel: [add_to_cart, /cart, /checkout, purchase]
+#   sample: 1                  # 0.1 gives quick estimates from a tenth of the visitors
+
+# podcast:
+#   window: rolling            # or calendar_day
+#   threshold: minute          # or whole_file, or none
+#   feeds: []                  # RSS files, for titles, release dates and bitrates
+#   block_lists: []            # networks and AS numbers that do not count
