@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -25,7 +26,8 @@ _local = threading.local()
 
 @cache
 def _template(name: str) -> Template:
-    return Template((Path(__file__).parent / f"{name}.sql").read_text(encoding="utf-8"))
+    text = (Path(__file__).parent / f"{name}.sql").read_text(encoding="utf-8")
+    return Template(re.sub(r"(?m)^ *--.*\n", "", text))  # a comment may name a fragment, which would spill out of it
 
 
 def sql(name: str, **fragments: object) -> str:

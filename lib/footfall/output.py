@@ -29,7 +29,9 @@ def _as_text(place: int, kind: pa.DataType) -> str:
 def _lines(rows: pa.Table) -> bytes:
     cells = ", ".join(_as_text(place, kind) for place, kind in enumerate(rows.schema.types, 1))
     unnamed = rows.rename_columns([f"c{place}" for place in range(rows.num_columns)])
-    lines = engine.evaluate(f"SELECT concat_ws(',', {cells}) || chr(10) FROM rows", unnamed)[0]
+    # A lone empty cell is quoted, or its row would be read as a blank line.
+    query = f"""SELECT coalesce(nullif(concat_ws(',', {cells}), ''), '""') || chr(10) FROM rows"""
+    lines = engine.evaluate(query, unnamed)[0]
     return "".join(lines.to_pylist()).encode()
 
 

@@ -86,7 +86,7 @@ def _as_dictionary(column: pa.ChunkedArray) -> pa.DictionaryArray:
         return pa.array([], pa.dictionary(pa.int32(), pa.large_string()))
     if not pa.types.is_dictionary(column.type):
         is_plain = column.type in (pa.string(), pa.large_string()) or pa.types.is_integer(column.type)
-        encoded = pc.dictionary_encode(column if is_plain else _as_text(column))
+        encoded = pc.dictionary_encode(column if is_plain else pa.chunked_array([_as_text(column)]))
         if not encoded.num_chunks:
             return _as_dictionary(encoded)
         codes = pa.concat_arrays([chunk.indices for chunk in encoded.chunks])  # the chunks share one dictionary

@@ -86,7 +86,7 @@ def join_all(
         pieces = (part.spans()[start:end].to_batches() for part, (start, end) in zip(parts, ranges, strict=True))
         found = pa.Table.from_batches([pa.concat_batches(piece) for piece in pieces if piece], parts[0].spans().schema)
         openers, visitors = spans.join(found, rule)
-        start_us, cuts = np.array(found["first_us"]), np.cumsum([end - start for start, end in ranges])[:-1]
+        start_us, cuts = found["first_us"].to_numpy().copy(), np.cumsum([end - start for start, end in ranges])[:-1]
         for part, (start, _), some in zip(parts, ranges, np.split(start_us, cuts), strict=True):
             if settled and part.stem in settled:
                 earlier = np.fromfile(settled[part.stem], "<i8", len(some), offset=8 * start)

@@ -28,6 +28,7 @@ WRITING = {
     "async_insert": 0,
     "mutations_sync": 2,
     "alter_sync": 2,
+    "kill_throw_if_noop": 0,
     # A shard with no rows on a day must end with none.
     "allow_replace_partition_from_empty_source": 1,
 }

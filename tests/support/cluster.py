@@ -1,0 +1,80 @@
+"""Two real ClickHouse shards on loopback, each a process of its own."""
+
+import shutil
+import subprocess
+import sys
+
+import clickhouse_connect
+
+from support.machine import free_ports, wait_for_port
+
+PASSWORD = "s3cr3t/p@ss"
+CONFIG = """<clickhouse>
+    <listen_host>127.0.0.1</listen_host><tcp_port>{tcp}</tcp_port><http_port>{http}</http_port>
+    <path>data/</path><users_config>users.xml</users_config>
+    <macros><shard>{shard}</shard><replica>one</replica></macros>
+    <remote_servers><clickstream_cluster>{shards}</clickstream_cluster></remote_servers>
+    {more}
+</clickhouse>"""
+USERS = f"""<clickhouse>
+    <profiles><default/><reader><readonly>1</readonly></reader></profiles>
+    <quotas><default/></quotas>
+    <users>
+        <default><password/><networks><ip>127.0.0.1</ip></networks><profile>default</profile></default>
+        <writer><password>{PASSWORD}</password><networks><ip>127.0.0.1</ip></networks><profile>default</profile></writer>
+        <reader><password>{PASSWORD}</password><networks><ip>127.0.0.1</ip></networks><profile>reader</profile></reader>
+    </users>
+</clickhouse>"""
+# Without a server package, chdb's engine can listen. The call is private, so it is used here and nowhere else.
+NODE = """
+import chdb, os, sys, threading
+threading.Thread(target=lambda: (sys.stdin.read(), os._exit(0)), daemon=True).start()
+chdb._chdb.query(
+    "SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP; "
+    "SELECT sleepEachRow(1) FROM numbers(7200) SETTINGS max_block_size = 1 FORMAT Null", "TabSeparated", path="data")
+"""
+
+
+class Cluster:
+    def __init__(self, folder, more=""):
+        ports = free_ports(4)
+        self.folders, self.tcp, self.http = [folder / "one", folder / "two"], ports[:2], ports[2:]
+        shards = "".join(f"<shard><replica><host>127.0.0.1</host><port>{port}</port></replica></shard>" for port in self.tcp)
+        for shard, node in enumerate(self.folders):
+            node.mkdir()
+            config = CONFIG.format(tcp=self.tcp[shard], http=self.http[shard], shard=shard + 1, shards=shards, more=more)
+            (node / "config.xml").write_text(config)
+            (node / "users.xml").write_text(USERS)
+        self.processes = {}
+
+    def url(self, user="writer", password=PASSWORD):
+        return ",".join(f"http://{user}:{password}@127.0.0.1:{port}" for port in self.http)
+
+    def start(self):
+        binary = shutil.which("clickhouse")
+        command = [binary, "server", "--config-file=config.xml"] if binary else [sys.executable, "-c", NODE]
+        for shard in {0, 1} - self.processes.keys():
+            with (self.folders[shard] / "log").open("a") as log:
+                self.processes[shard] = subprocess.Popen(
+                    command, cwd=self.folders[shard], stdin=subprocess.PIPE, stdout=log, stderr=log
+                )
+        for port in self.http:
+            wait_for_port(port)
+
+    def stop(self, *shards):
+        for shard in shards or list(self.processes):
+            with self.processes.pop(shard) as process:
+                process.kill()
+
+    def run(self, shard, statement):
+        client = clickhouse_connect.get_client(host="127.0.0.1", port=self.http[shard])
+        try:
+            return client.command(statement, settings={"mutations_sync": 2})
+        finally:
+            client.close()
+
+    def clear(self):
+        self.start()
+        for shard in (0, 1):
+            for database in ("stg", "ods", "dds", "ops"):
+                self.run(shard, f"DROP DATABASE IF EXISTS {database} SYNC")
