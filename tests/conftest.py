@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support.cluster import Cluster
 
 from footfall import cli
+from support.cluster import Cluster
 
 ROOT = Path(__file__).parent.parent
 

@@ -4,11 +4,11 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from support.cluster import PASSWORD
-from support.hits import day_of_hits, visit, write
 
 import footfall
 from footfall import clock
+from support.cluster import PASSWORD
+from support.hits import day_of_hits, visit, write
 
 SYNC = "SETTINGS mutations_sync = 2"
 

@@ -4,13 +4,12 @@ import random
 import re
 from datetime import date
 
-from support.cluster import PASSWORD, Cluster
-from support.hits import day_of_hits, visit, write
-
 import footfall
 from footfall.sessions.rule import Rule
 from footfall.warehouse import connection, schema
 from footfall.web.sessions import rebuild
+from support.cluster import PASSWORD, Cluster
+from support.hits import day_of_hits, visit, write
 
 DELIVERY = (
     "`kafka_topic` LowCardinality(String), `kafka_partition` UInt64, `kafka_offset` UInt64, "

@@ -9,13 +9,13 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pytest
-from support.hits import counts, day_of_hits, visit, write
 
 import footfall
 from footfall.sample.lessons import hit
 from footfall.warehouse import hit_files
 from footfall.warehouse.connection import Warehouse
 from footfall.warehouse.contract import COLUMNS, KEY_FIELDS
+from support.hits import counts, day_of_hits, visit, write
 
 
 def without(key):
@@ -33,7 +33,13 @@ OUTCOMES = {
         hit(WatchID=7, Title='"Sign":-1, \\ Blåbær \U0001f600', ClientTimeZone=-32768),
     ],
     "not_an_object": ["{", "42", '"text"', "[1]", hit() + "x", "[" * 5000 + "]" * 5000, hit(Title="x" * (3 << 20))],
-    "keyset_mismatch": ["{}", without("URL"), hit(Extra=1), hit().replace('"URL"', '"url"'), hit()[:-1] + ', "URL": ""}'],
+    "keyset_mismatch": [
+        "{}",
+        without("URL"),
+        hit(Extra=1),
+        hit().replace('"URL"', '"url"'),
+        hit()[:-1] + ', "URL": ""}',
+    ],
     "key_field_unparsed": [
         *(hit(ClientID=bad) for bad in (None, -1, 1.5, True, 2**64, "", "abc", [1])),
         *(hit(EventDate=bad) for bad in ("2026-02-30", "2200-01-01", "2026-6-1", 20260601)),
@@ -78,7 +84,9 @@ def test_mutated_messages_each_get_one_outcome(command):
     for number in range(2000):
         line = bytearray(hit(WatchID=10**9 + number * 1000).encode())
         at = draw.randrange(25, len(line))
-        line[at : at + draw.randrange(3)] = draw.choice([b"", b'"', b"\\", b",", b"}", b"\0", b"\xff", b"-", b"9", b" "])
+        line[at : at + draw.randrange(3)] = draw.choice(
+            [b"", b'"', b"\\", b",", b"}", b"\0", b"\xff", b"-", b"9", b" "]
+        )
         lines.append(bytes(line))
     Path("hits.jsonl").write_bytes(b"\n".join(lines) + b"\n")
     command("load", "hits.jsonl")
@@ -100,7 +108,10 @@ def test_loading_again_under_any_name_changes_no_count(command, layout):
 
 def test_a_grown_file_adds_its_new_lines_and_an_unfinished_line_waits(command, monkeypatch):
     monkeypatch.setattr(hit_files, "BLOCK_BYTES", 20_000)
-    text, path = "\n".join(["broken", *day_of_hits(count=50), "also broken", *day_of_hits(first=60)]), Path("hits.jsonl")
+    text, path = (
+        "\n".join(["broken", *day_of_hits(count=50), "also broken", *day_of_hits(first=60)]),
+        Path("hits.jsonl"),
+    )
     path.write_text(text[:30_000])
     assert f"line {text[:30_000].count(chr(10)) + 1}: it is unfinished" in command("load", path).err
     path.write_text(text)
@@ -158,7 +169,10 @@ def test_tables_as_spreadsheets_and_pandas_save_them(command):
     events = footfall.open().sql("SELECT * FROM ods.event_dist ORDER BY WatchID")
     assert list(events["UTCEventTime"]) == [pd.Timestamp("2026-06-13 09:00", tz="UTC")] * 2
     assert list(events["productID"][1]) == ["a", "b, c"]
-    assert "no ClientID column" in command("load", write("few.csv", ["WatchID,UTCEventTime", "1,2026-06-01"]), status=2).err
+    assert (
+        "no ClientID column"
+        in command("load", write("few.csv", ["WatchID,UTCEventTime", "1,2026-06-01"]), status=2).err
+    )
 
 
 def test_replace_day(command, layout):

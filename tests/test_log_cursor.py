@@ -10,12 +10,12 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import killing
-from support.logs import counted, figures, outcomes, request
 
 import footfall
 from footfall.podcast import cursor
 from footfall.sample.logs import day_of_logs
+from support import killing
+from support.logs import counted, figures, outcomes, request
 
 pytestmark = pytest.mark.usefixtures("command")
 START = datetime(2026, 6, 1, tzinfo=UTC)
@@ -83,10 +83,20 @@ class Server:
 
 
 ACTIONS = ["roll", "rename_and_write_on", "copytruncate", "compress", "compress_and_keep", "wait"]
-STEPS = st.lists(st.tuples(st.integers(0, 1), st.integers(0, 15_000), st.sampled_from(ACTIONS), st.booleans()), min_size=3, max_size=12)
+STEPS = st.lists(
+    st.tuples(st.integers(0, 1), st.integers(0, 15_000), st.sampled_from(ACTIONS), st.booleans()),
+    min_size=3,
+    max_size=12,
+)
 
 
-@given(st.integers(0, 99), STEPS, st.booleans(), st.sampled_from(["UTC", "Pacific/Auckland", "America/Denver"]), st.sampled_from(["rolling", "calendar_day"]))
+@given(
+    st.integers(0, 99),
+    STEPS,
+    st.booleans(),
+    st.sampled_from(["UTC", "Pacific/Auckland", "America/Denver"]),
+    st.sampled_from(["rolling", "calendar_day"]),
+)
 def test_any_cutting_into_runs_equals_one_run(tmp_path_factory, monkeypatch, seed, steps, deletes, zone, window):
     """Two servers fall behind each other, so lines come late. Deleted logs are tried only with no line that late."""
     monkeypatch.setattr(cursor, "BLOCK_BYTES", 9_000)

@@ -14,13 +14,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import oracles
-from support.logs import counted, outcomes, request
 
 import footfall
 from footfall.podcast import agents
 from footfall.podcast.windows import covered_bytes
 from footfall.sample.logs import WATCH
+from support import oracles
+from support.logs import counted, outcomes, request
 
 pytestmark = pytest.mark.usefixtures("command")
 STARTER = Path(agents.__file__).parent / "starter"
@@ -31,15 +31,25 @@ def test_each_line_gets_the_first_outcome_that_fits():
     lines = {
         "unparsed": ["{\n", "\0\n", request(address="nobody"), request().replace('"ts"', '"at"')],
         "not an access line": ['{"level":"info","ts":1780308000,"msg":"serving"}\n'],
-        "not media": [request(path=path, agent="curl/8") for path in ("/feed.xml", "/media/a.mp3", "/media/a/../../b/c.mp3")],
-        "method or status": [request(method="HEAD"), request(status=404, path="/media/scanner/x.mp3"), request(status=304)],
+        "not media": [
+            request(path=path, agent="curl/8") for path in ("/feed.xml", "/media/a.mp3", "/media/a/../../b/c.mp3")
+        ],
+        "method or status": [
+            request(method="HEAD"),
+            request(status=404, path="/media/scanner/x.mp3"),
+            request(status=304),
+        ],
         "probe": [request(size=2, start=0, agent="curl/8")],
         "watch copy": [request(agent=WATCH)],
         "bot": [request(agent=agent, address="203.0.113.9") for agent in ("curl/8", "", "An unheard-of Spider")],
         "blocked address": [request(address="203.0.113.9"), request(address="2001:db8:ffff:1::1")],
         "below threshold": [request(address="198.51.100.8", size=959_999)],
         "repeat": [request("2026-06-01 11:00", "::ffff:198.51.100.7"), request("2026-06-01 11:00", "2001:db8::2")],
-        "download": [request().replace('"info"', '"error"'), request(address="2001:db8::1"), request(agent="Newcomer/1 (Ola)")],
+        "download": [
+            request().replace('"info"', '"error"'),
+            request(address="2001:db8::1"),
+            request(agent="Newcomer/1 (Ola)"),
+        ],
     }
     book = counted([line for some in lines.values() for line in some], block_lists="blocked.txt")
     assert outcomes(book) == {outcome: len(some) for outcome, some in lines.items()}
@@ -48,7 +58,12 @@ def test_each_line_gets_the_first_outcome_that_fits():
 
 
 def test_paths_are_resolved_before_the_tenant_is_taken():
-    paths = ["/media/a/../b/x.mp3?t=1", "//media/b//s1/bl%C3%A5.M4A", "https://pod.example/media/b/a+b.ogg", "/media/b/%E5.mp3"]
+    paths = [
+        "/media/a/../b/x.mp3?t=1",
+        "//media/b//s1/bl%C3%A5.M4A",
+        "https://pod.example/media/b/a+b.ogg",
+        "/media/b/%E5.mp3",
+    ]
     stats = counted([request(path=path) for path in paths]).mart("episode_stats")
     assert (set(stats["tenant_id"]), set(stats["episode_id"])) == ({"b"}, {"x", "s1/blå", "a+b", "\ufffd"})
 
@@ -63,22 +78,44 @@ def test_the_guidelines_example(window, counts):
 @settings(max_examples=settings().max_examples * 8)
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 40), st.integers(0, 15))))
 def test_coverage_is_the_union_of_the_ranges(ranges):
-    union = [{byte for w, start, size in ranges if w == window for byte in range(start, start + size)} for window in range(3)]
+    union = [
+        {byte for w, start, size in ranges if w == window for byte in range(start, start + size)} for window in range(3)
+    ]
     assert list(covered_bytes(*np.array(ranges, np.int64).reshape(-1, 3).T, 3)) == list(map(len, union))
 
 
 HOURS = st.sampled_from([0, 1, 11, 13, 23, 24, 25, 36, 47, 48, 49, 72]).map(lambda hours: hours * 3_600_000_000)
-REQUESTS = st.tuples(HOURS, st.sampled_from([0, 0, 1, -1]), st.integers(1, 2), st.sampled_from("ab"), st.integers(0, 8), st.integers(1, 11))
+REQUESTS = st.tuples(
+    HOURS,
+    st.sampled_from([0, 0, 1, -1]),
+    st.integers(1, 2),
+    st.sampled_from("ab"),
+    st.integers(0, 8),
+    st.integers(1, 11),
+)
 
 
-@given(st.lists(REQUESTS, min_size=1, max_size=40), st.booleans(), st.sampled_from(["UTC", "Europe/Oslo", "America/St_Johns"]))
+@given(
+    st.lists(REQUESTS, min_size=1, max_size=40),
+    st.booleans(),
+    st.sampled_from(["UTC", "Europe/Oslo", "America/St_Johns"]),
+)
 def test_windows_agree_with_a_plain_loop(tmp_path_factory, drawn, is_rolling, zone):
     first = 1_792_792_800_000_000  # midnight in Oslo, on the eve of a clock change
-    requests = [(first + at + nudge, who, episode, 100_000 * start, 100_000 * size) for at, nudge, who, episode, start, size in drawn]
+    requests = [
+        (first + at + nudge, who, episode, 100_000 * start, 100_000 * size)
+        for at, nudge, who, episode, start, size in drawn
+    ]
     workspace = tmp_path_factory.mktemp("windows")
     footfall.open(workspace, timezone=zone).workspace.keep_zone()
     lines = [
-        request(oracles.EPOCH + timedelta(microseconds=at), f"198.51.100.{who}", path=f"/media/s/{episode}.mp3", size=size, start=start)
+        request(
+            oracles.EPOCH + timedelta(microseconds=at),
+            f"198.51.100.{who}",
+            path=f"/media/s/{episode}.mp3",
+            size=size,
+            start=start,
+        )
         for at, who, episode, start, size in requests
     ]
     stats = counted(lines, workspace, window="rolling" if is_rolling else "calendar_day").mart("episode_stats")
@@ -100,12 +137,15 @@ def test_media_files_and_feeds_give_the_threshold_title_and_release():
     Path("media/s/a.mp3").write_bytes((b"ID3\x03\0\0\0\x01\0\0" + title).ljust(10 + 16_384, b"\0") + frame * 5000)
     Path("feed.xml").write_text(
         '<rss version="2.0" xmlns:itunes="http://www.itunes.com/dtds/podcast-1.0.dtd"><channel><item><title>Blåbær</title>'
-        '<pubDate>Sun, 31 May 2026 08:00:00 GMT</pubDate><itunes:duration>10:00</itunes:duration>'
+        "<pubDate>Sun, 31 May 2026 08:00:00 GMT</pubDate><itunes:duration>10:00</itunes:duration>"
         '<enclosure url="https://stats.example/e/pod.example/media/s/b.mp3" length="2400000"/></item></channel></rss>',
         encoding="utf-8",
     )
     sizes = [("a", 490_000), ("a", 500_000), ("b", 239_999), ("b", 240_000)]
-    lines = [request(address=f"198.51.100.{n}", path=f"/media/s/{name}.mp3", size=size) for n, (name, size) in enumerate(sizes, 1)]
+    lines = [
+        request(address=f"198.51.100.{n}", path=f"/media/s/{name}.mp3", size=size)
+        for n, (name, size) in enumerate(sizes, 1)
+    ]
     book = counted(lines, media="media", feeds="feed.xml")
     assert outcomes(book) == {"below threshold": 2, "download": 2}
     episodes = book.mart("podcast_episodes").set_index("episode_id")
@@ -114,7 +154,10 @@ def test_media_files_and_feeds_give_the_threshold_title_and_release():
 
 
 def test_a_forwarding_header_counts_only_where_the_settings_say_so():
-    lines = [request(address="10.0.0.1").replace('"Accept"', f'"X-Forwarded-For":["198.51.100.{n}, 10.0.0.2"],"Accept"') for n in (1, 2)]
+    lines = [
+        request(address="10.0.0.1").replace('"Accept"', f'"X-Forwarded-For":["198.51.100.{n}, 10.0.0.2"],"Accept"')
+        for n in (1, 2)
+    ]
     assert outcomes(counted(lines, "plain"))["download"] == 1
     assert outcomes(counted(lines, "told", forwarded_header="x-forwarded-for"))["download"] == 2
 
@@ -147,7 +190,9 @@ def test_mutated_lines_each_get_one_outcome():
     for _ in range(5000):
         line = bytearray(request(start=draw.choice([None, 5])).encode()[:-1])
         at = draw.randrange(len(line))
-        line[at : at + draw.randrange(4)] = draw.choice([b"", b'"', b"\\", b"%", b"/../", b"\0", b"\xff", b"-", b"9" * 30])
+        line[at : at + draw.randrange(4)] = draw.choice(
+            [b"", b'"', b"\\", b"%", b"/../", b"\0", b"\xff", b"-", b"9" * 30]
+        )
         lines.append(bytes(line) + b"\n")
     Path("access.log").write_bytes(b"".join(lines))
     book = footfall.open(logs="access.log", rules="starter")
@@ -196,7 +241,9 @@ def test_every_opawg_example_gets_its_own_entry(shared):
         for entry in json.loads((shared / f"opawg/{name}.json").read_bytes())["entries"]:
             for example in entry.get("examples", []):
                 agent = rules.classify(example)
-                if {"referrers": rules.referrer(example), "devices": agent.device}.get(name, agent.client) != entry["name"]:
+                if {"referrers": rules.referrer(example), "devices": agent.device}.get(name, agent.client) != entry[
+                    "name"
+                ]:
                     wrong.append((name, example[:10]))
     assert wrong == [("devices", "Watch/1140")]  # the list itself has this one under the wrong device
 
@@ -212,7 +259,9 @@ def test_every_format_is_read_or_explained(command, shared):
             continue
         assert book.count_downloads().downloads, path.name
         assert "unparsed" not in outcomes(book), path.name
-        assert {(str(row.date.date()), row.hour) for row in book.mart("podcast_hours").itertuples()} == {("2027-01-04", 4)}, path.name
+        assert {(str(row.date.date()), row.hour) for row in book.mart("podcast_hours").itertuples()} == {
+            ("2027-01-04", 4)
+        }, path.name
 
 
 def test_maxmind_files_add_regions_and_as_numbers(shared):

@@ -7,18 +7,23 @@ from pathlib import Path
 
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
-from support import killing
-from support.hits import counts, day_of_hits, write
 
 import footfall
 from footfall.warehouse import hit_files, layers
+from support import killing
+from support.hits import counts, day_of_hits, write
 
 SMALL = {"warehouse.hit_files.BLOCK_BYTES": 40_000, "warehouse.kafka.BATCH_MESSAGES": 40}
 
 
 def messages(part):
     """80 hits and 2 rejects."""
-    return [*day_of_hits(count=50, first=100 * part), f"broken {part}", *day_of_hits(count=30, first=100 * part + 50), "{}"]
+    return [
+        *day_of_hits(count=50, first=100 * part),
+        f"broken {part}",
+        *day_of_hits(count=30, first=100 * part + 50),
+        "{}",
+    ]
 
 
 class Topic:

@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import oracles
-from support.hits import write
 
 import footfall
 from footfall.sample.lessons import hit
 from footfall.sessions import slices, sources
+from support import oracles
+from support.hits import write
 
 GAP = 1_800_000_000
 # Shortly before midnight, and before the clocks in Oslo go forward and back.
@@ -24,9 +24,14 @@ ANCHORS = [
     int(datetime.fromisoformat(f"{at}Z").timestamp()) * 10**6
     for at in ("2026-06-01T21:15", "2026-06-01T23:15", "2026-03-29T00:15", "2026-10-25T00:15")
 ]
-SCHEMA = pa.schema({"row": pa.int64(), "visitor": pa.string(), "time": pa.timestamp("us", "UTC"), "campaign": pa.string()})
+SCHEMA = pa.schema(
+    {"row": pa.int64(), "visitor": pa.string(), "time": pa.timestamp("us", "UTC"), "campaign": pa.string()}
+)
 RULES = st.fixed_dictionaries(
-    {"timezone": st.sampled_from(["UTC", "Europe/Oslo"]), "split": st.lists(st.sampled_from(["midnight", "campaign"]), unique=True)}
+    {
+        "timezone": st.sampled_from(["UTC", "Europe/Oslo"]),
+        "split": st.lists(st.sampled_from(["midnight", "campaign"]), unique=True),
+    }
 )
 
 
@@ -37,7 +42,9 @@ def events(draw, tick=1):
     for visitor in draw(st.lists(st.sampled_from(["7", "7", "42", "007", "", None]), min_size=1, max_size=4)):
         gaps = draw(st.lists(st.sampled_from(steps), max_size=12))
         for at in itertools.accumulate(gaps, initial=draw(st.sampled_from(ANCHORS))):
-            rows.append((visitor, draw(st.sampled_from([at] * 15 + [None])), draw(st.sampled_from(["", "", None, "a", "b"]))))
+            rows.append(
+                (visitor, draw(st.sampled_from([at] * 15 + [None])), draw(st.sampled_from(["", "", None, "a", "b"])))
+            )
     return draw(st.permutations(rows))
 
 

@@ -13,10 +13,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import killing, oracles
 
 import footfall
 from footfall.sample.events import write_events
+from support import killing, oracles
 
 NINE = 1_781_341_200_000_000  # 2026-06-13 09:00 UTC
 ROWS = [("007", 0), ("007", 30), ("007", 61), ("7", 5), ("12345678901234567890", 5)]
@@ -25,7 +25,10 @@ IDS = oracles.session_ids([(visitor, NINE + minutes * 60_000_000, "") for visito
 
 def text(header="visitor_id,timestamp", row="{visitor},{at:%Y-%m-%dT%H:%M:%SZ}", newline="\n"):
     times = [pd.Timestamp(NINE, unit="us") + pd.Timedelta(minutes=minutes) for _, minutes in ROWS]
-    rows = [row.format(visitor=visitor, at=at, epoch=at.value // 10**9) for (visitor, _), at in zip(ROWS, times, strict=True)]
+    rows = [
+        row.format(visitor=visitor, at=at, epoch=at.value // 10**9)
+        for (visitor, _), at in zip(ROWS, times, strict=True)
+    ]
     return newline.join([header, *rows, ""]).lstrip("\n")
 
 
@@ -97,7 +100,9 @@ def test_columns_types_and_values_survive(command):
     pq.write_table(table, "in.parquet")
     command("sessionise", "in.parquet", "--out", "out", "--sessions", "sessions.csv")
     out = pq.read_table("out")
-    assert out.drop_columns("session_id").equals(pq.read_table("in.parquet").rename_columns({"session_id": "source_session_id"}))
+    assert out.drop_columns("session_id").equals(
+        pq.read_table("in.parquet").rename_columns({"session_id": "source_session_id"})
+    )
     assert out["session_id"].to_pylist() == oracles.session_ids([(2**64 - 1, NINE, ""), (None, NINE, "")])
     assert pd.read_csv("sessions.csv")[["events", "session_number"]].to_numpy().tolist() == [[1, 1]]
     command("sessionise", "in.parquet", "--out", "out.csv")
@@ -115,7 +120,9 @@ def test_the_session_table_and_partitioned_folders(command):
 
 
 def test_frames_tables_and_relations_come_back_as_they_went_in():
-    frame = pd.DataFrame({"visitor": [42, 42, None], "time": pd.to_datetime([NINE] * 3, unit="us"), 0: "x"}, index=[9, 5, 7])
+    frame = pd.DataFrame(
+        {"visitor": [42, 42, None], "time": pd.to_datetime([NINE] * 3, unit="us"), 0: "x"}, index=[9, 5, 7]
+    )
     wanted = oracles.session_ids([(42, NINE, ""), (42, NINE, ""), (None, NINE, "")])
     result = footfall.sessionise(frame)
     assert result.drop(columns="session_id").equals(frame) and "session_id" not in frame

@@ -33,8 +33,8 @@ def initialise(workspace: Workspace) -> str:
             atomic.write_text(copy, json.dumps(notebook, indent=1, ensure_ascii=False))
     workspace.keep_zone()
     if not rules and not workspace.rules.is_dir():
-        from footfall.podcast.fetch import fetch_rules
         from footfall.messages import say
+        from footfall.podcast.fetch import fetch_rules
 
         say(f"The params and notebooks are in {workspace.root}. Fetching the lists, which only podcasts need.")
         say(fetch_rules(workspace))

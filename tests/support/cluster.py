@@ -39,10 +39,14 @@ class Cluster:
     def __init__(self, folder, more=""):
         ports = free_ports(4)
         self.folders, self.tcp, self.http = [folder / "one", folder / "two"], ports[:2], ports[2:]
-        shards = "".join(f"<shard><replica><host>127.0.0.1</host><port>{port}</port></replica></shard>" for port in self.tcp)
+        shards = "".join(
+            f"<shard><replica><host>127.0.0.1</host><port>{port}</port></replica></shard>" for port in self.tcp
+        )
         for shard, node in enumerate(self.folders):
             node.mkdir()
-            config = CONFIG.format(tcp=self.tcp[shard], http=self.http[shard], shard=shard + 1, shards=shards, more=more)
+            config = CONFIG.format(
+                tcp=self.tcp[shard], http=self.http[shard], shard=shard + 1, shards=shards, more=more
+            )
             (node / "config.xml").write_text(config)
             (node / "users.xml").write_text(USERS)
         self.processes = {}

@@ -25,5 +25,7 @@ def write(path, lines):
 
 def counts(workspace="."):
     """The numbers of events and rejects."""
-    query = "SELECT (SELECT count() FROM ods.event_dist) AS events, (SELECT count() FROM ods.event_errors_dist) AS rejects"
+    query = (
+        "SELECT (SELECT count() FROM ods.event_dist) AS events, (SELECT count() FROM ods.event_errors_dist) AS rejects"
+    )
     return tuple(footfall.open(workspace).sql(query).iloc[0])

@@ -9,7 +9,9 @@ from footfall.sample.logs import log_line
 APP = "AntennaPod/3.8.0"
 
 
-def request(at="2026-06-01 10:00", address="198.51.100.7", agent=APP, path="/media/show/one.mp3", size=2_000_000, **more):
+def request(
+    at="2026-06-01 10:00", address="198.51.100.7", agent=APP, path="/media/show/one.mp3", size=2_000_000, **more
+):
     instant = datetime.fromisoformat(at).replace(tzinfo=UTC) if isinstance(at, str) else at
     return log_line(instant, address, agent, path, size, **more)
 

@@ -118,6 +118,7 @@ class WebReport:
 
     def _behaviour(self, first_day: date, unfinished_from: date) -> dict[str, Chart]:
         paths, products = self._read("paths"), self._read("products")
+        funnel = self._read("funnel")  # if nobody takes its first step, it does not describe this site
         paths["move"] = paths["path"] + " → " + paths["next_path"]
         products["name"] = products["name"].where(products["name"] != "", products["product_id"])
         sold = {"views": "Views", "cart_adds": "Cart adds", "units": "Units"}
@@ -126,7 +127,7 @@ class WebReport:
         cohorts = self._read("retention", days_between(self._day - 7 * (COHORTS + 1) * DAY, self._day))
         return {
             "pages": ranking("Pages", self._read("pages"), "path", "Path", visits),
-            "funnel": funnel_chart(self._read("funnel")),
+            "funnel": funnel_chart(funnel if funnel.query("step > 0")["sessions"].any() else funnel[:0]),
             "retention": retention_chart(cohorts, period, self._day, min(unfinished_from - DAY, self._day)),
             "paths": ranking("Paths", paths, "move", "From and to", {"moves": "Moves"}),
             "products": ranking("Products", products, "name", "Product", sold),
@@ -170,7 +171,6 @@ def _session_rule(workspace: Workspace) -> str:
 
 
 def funnel_chart(rows: pd.DataFrame) -> Chart:
-    """Empty unless some session took the first step, since then the steps do not describe this site."""
     steps = rows.groupby(["step", "name"])["sessions"].sum().reset_index()
     table = {
         "Step": steps["name"],
@@ -182,7 +182,7 @@ def funnel_chart(rows: pd.DataFrame) -> Chart:
     return Chart(
         "ranking",
         "Funnel",
-        shown[: len(shown) * bool(steps["sessions"][1:].any())],
+        shown,
         note,
         {"Of the step before": "share"},
     )

@@ -16,7 +16,7 @@ from urllib3.exceptions import HTTPError
 
 from footfall.errors import FootfallError, InputError
 from footfall.warehouse import schema
-from footfall.warehouse.nodes import EMBEDDED, Node, nodes_of, prepare_embedded
+from footfall.warehouse.nodes import EMBEDDED, Node, nodes_of
 from footfall.warehouse.schema import Table
 from footfall.workspace import Workspace
 
@@ -204,8 +204,6 @@ def connect(workspace: Workspace, is_writer: bool = False) -> Iterator[Warehouse
     with ExitStack() as stack:
         if is_writer or warehouse.name == EMBEDDED:
             stack.enter_context(workspace.turn("warehouse"))
-        if warehouse.name == EMBEDDED:
-            prepare_embedded(workspace)
         stack.callback(warehouse.close)
         if is_writer and known != warehouse.name:
             warehouse.run("SELECT 1")

@@ -1,12 +1,16 @@
 """Where the warehouse is: embedded in the workspace, or at the URLs in the environment."""
 
+import atexit
 import logging
+import os
 import re
+import tempfile
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
-from footfall import atomic
 from footfall.errors import InputError
 from footfall.workspace import Workspace
 
@@ -41,10 +45,10 @@ class Node:
 
 def nodes_of(workspace: Workspace) -> list[Node]:
     if not (urls := workspace.secret("CLICKHOUSE_URL")):
-        options = {"config-file": str(workspace.warehouse / "config.xml")}
-        return [
-            Node(EMBEDDED, {"interface": "chdb", "path": str(workspace.warehouse / "store"), "chdb_options": options})
-        ]
+        if "?" in str(workspace.root):
+            raise InputError(f"The embedded warehouse cannot live under a path with a ?. Rename {workspace.root}.")
+        options = {"config-file": _config_file(workspace.settings.warehouse.cluster)}
+        return [Node(EMBEDDED, {"interface": "chdb", "path": str(workspace.warehouse), "chdb_options": options})]
     nodes: list[Node] = []
     login = {"username": "default", "password": ""}
     for number, url in enumerate(re.split(r"\s*,\s*(?=https?://)", urls), 1):
@@ -63,7 +67,11 @@ def nodes_of(workspace: Workspace) -> list[Node]:
     return nodes
 
 
-def prepare_embedded(workspace: Workspace) -> None:
-    path, config = workspace.warehouse / "config.xml", _CONFIG.format(cluster=workspace.settings.warehouse.cluster)
-    if not path.exists() or path.read_text(encoding="utf-8") != config:
-        atomic.write_text(path, config)
+@cache
+def _config_file(cluster: str) -> str:
+    """Outside the workspace, since chdb cannot take a config whose path holds an &."""
+    descriptor, path = tempfile.mkstemp(prefix="footfall-", suffix=".xml")
+    atexit.register(Path(path).unlink, missing_ok=True)
+    with os.fdopen(descriptor, "w") as file:
+        file.write(_CONFIG.format(cluster=cluster))
+    return path

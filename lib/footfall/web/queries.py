@@ -11,10 +11,10 @@ import re2
 
 from footfall.engine import sql
 from footfall.errors import InputError
-from footfall.workspace import Workspace
 from footfall.settings import Web
 from footfall.warehouse.connection import Warehouse, connect
 from footfall.warehouse.schema import EVENT, SESSION
+from footfall.workspace import Workspace
 
 # A day of these depends on that day alone.
 DAILY = ("revenue", "pages", "funnel", "paths", "products", "audience")

@@ -1,0 +1,65 @@
+"""PostgreSQL and Caddy on loopback."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from support.machine import free_ports, program, wait_for_port
+
+
+class Postgres:
+    def __init__(self):
+        self._programs = Path(program("initdb")).resolve().parent
+        self._user = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        self._folder, (self.port,) = tempfile.mkdtemp(dir="/tmp"), free_ports(1)
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "--username=owner", "--auth=trust", "--no-sync", "--encoding=UTF8", "--locale=C")
+
+    def _run(self, name, *arguments, check=True):
+        command = [self._programs / name, "-D", f"{self._folder}/data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=check, stdout=subprocess.DEVNULL)
+
+    def url(self, user="owner"):
+        return f"postgresql://{user}:s3cr3t@127.0.0.1:{self.port}/postgres"
+
+    def start(self):
+        self._run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {self.port} -k '' -F")
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "-m", "immediate", check=False)
+
+    def dump(self):
+        return subprocess.run(
+            [self._programs / "pg_dump", self.url()], capture_output=True, check=True, text=True
+        ).stdout
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+
+@contextmanager
+def caddy(manual, folder):
+    """Serves `folder` with the manual's Caddyfile, changed only in its address, its paths and the size of a roll."""
+    (port,) = free_ports(1)
+    config = re.search(r"(?s)```caddyfile\n(.*?)```", manual.read_text(encoding="utf-8"))[1]
+    for old, new in {
+        "pod.example.com {": f"http://127.0.0.1:{port} {{\n\tbind 127.0.0.1",
+        "/srv/podcast": str(folder),
+        "/var/log/caddy": str(folder / "logs"),
+        "roll_size 100MiB": "roll_size 1MiB",
+    }.items():
+        assert old in config
+        config = config.replace(old, new)
+    (folder / "Caddyfile").write_text("{\n\tadmin off\n}\n" + config)
+    with subprocess.Popen([program("caddy"), "run"], cwd=folder, env={"HOME": str(folder)}) as process:
+        try:
+            wait_for_port(port)
+            yield port
+        finally:
+            process.terminate()
