@@ -82,10 +82,9 @@ def _by_load_day(warehouse: Warehouse, everything: bool) -> Scope:
     staged = _count(warehouse, RAW, load, 0)
     since_ms = (sorted(staged)[0 if everything else -min(LOAD_DAYS, len(staged))] if staged else 0) * DAY_MS
     place = "kafka_topic, kafka_partition, kafka_offset"
-    parse, fields = parser.extraction(EVENT_KEY)
     is_reject = f"({place}) GLOBAL IN (SELECT {place} FROM {ERRORS.dist} WHERE {SINCE})"
     receipts = f"""
-        WITH {parse} SELECT {load} AS load, _load_ts, kafka_offset, {fields}
+        SELECT {load} AS load, _load_ts, kafka_offset, {parser.key_fields(EVENT_KEY)}
         FROM {RAW.dist} WHERE {SINCE} AND NOT {is_reject}
     """
     days, found = _trace(warehouse, receipts, load, since_ms, [])

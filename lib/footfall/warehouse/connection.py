@@ -50,6 +50,7 @@ class Warehouse:
         self.is_replicated = workspace.settings.warehouse.replicated and self.name != EMBEDDED
         self.loader: str = workspace.recall("id")
         self._clients: dict[tuple[int, str], Client] = {}
+        self._columns: dict[str, dict[str, dict[str, str]]] = {}
 
     def close(self) -> None:
         for client in self._clients.values():
@@ -125,6 +126,11 @@ class Warehouse:
         for day in days:
             self.on_shards(f"ALTER TABLE {table.rep} $on_cluster REPLACE PARTITION '{day:%Y-%m-%d}' FROM {source.rep}")
 
+    def pause_merges(self, tables: Iterable[Table]) -> None:
+        """Embedded, a merge takes the load's own cores and is dropped on closing. The pause ends with the connection."""
+        for table in tables if self.name == EMBEDDED else ():
+            self.run(f"SYSTEM STOP MERGES {table.rep}")
+
     def stop_leftovers(self) -> None:
         """A server carries on with an insert whose client was killed."""
         if self.name != EMBEDDED:
@@ -146,10 +152,13 @@ class Warehouse:
             SELECT concat(database, '.', table) AS table, name, type FROM system.columns
             WHERE database IN ('stg', 'ods', 'dds', 'ops') ORDER BY table, position
         """
-        found: dict[str, dict[str, str]] = {}
-        for row in self.rows(query, node):
-            found.setdefault(row["table"], {})[row["name"]] = row["type"]
-        return found
+        node = node or self.nodes[0]
+        if node.name not in self._columns:
+            found: dict[str, dict[str, str]] = {}
+            for row in self.rows(query, node):
+                found.setdefault(row["table"], {})[row["name"]] = row["type"]
+            self._columns[node.name] = found
+        return self._columns[node.name]
 
     def has(self, table: Table) -> bool:
         return table.dist in self.columns()
@@ -179,6 +188,7 @@ class Warehouse:
                     self.cluster, self.is_replicated, (t for t in tables if absent & {t.rep, t.dist})
                 ):
                     self.run(statement, node)
+                self._columns.clear()
                 breaches = self.breaches(tables, node)
             for breach in breaches:
                 raise WarehouseError(

@@ -1,7 +1,11 @@
--- Is `raw` a hit? The pattern vouches for every key and value, and the list of keys for each being there once.
--- Broken JSON has no keys. Messages mostly keep the contract's order, which spares the sort.
+-- Is `raw` a hit? The list of keys vouches for each key being there once, and a pattern for every value.
+-- Broken JSON has no keys. Most messages keep the contract's order and spell values plainly, and a pattern for
+-- just those is small enough to stay in the processor's cache.
 (
     length(raw) <= $limit
-    AND match(raw, $pattern)
-    AND ((JSONExtractKeys(raw) AS found_keys) = $names OR arraySort(found_keys) = arraySort($names))
+    AND if(
+        JSONExtractKeys(raw) = $names AND match(raw, $plain),
+        true,
+        match(raw, $pattern) AND arraySort(JSONExtractKeys(raw)) = arraySort($names)
+    )
 )

@@ -12,8 +12,9 @@ from footfall.warehouse.contract import COLUMNS
 from footfall.warehouse.ledger import IN_BATCH, Batch, Ledger, Step
 from footfall.warehouse.schema import CONTRACT, DELIVERY, EVENT_KEY, RECEIPT, Table
 
-# Small blocks keep the parser's working set in cache. One insert still makes one part.
-_PARSING = {"max_block_size": 4096, "min_insert_block_size_bytes": 1 << 30}
+# Small blocks keep the parser's working set in cache. One insert still makes one part. Readers use FINAL anyway, so
+# the insert need not look for duplicates.
+_PARSING = {"max_block_size": 4096, "optimize_on_insert": 0, "min_insert_block_size_bytes": 1 << 30}
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,8 @@ def pass_through(warehouse: Warehouse, delivery: Delivery, tables: Sequence[Tabl
     accepted = (
         f"AND kafka_offset GLOBAL NOT IN (SELECT kafka_offset FROM {errors.dist} WHERE {IN_BATCH})" if rejects else ""
     )
-    parse, fields = parser.extraction(COLUMNS)
-    insert(event, f"{fields}, _load_ts", parse, accepted)
-    parse, fields = parser.extraction(EVENT_KEY)
-    insert(receipt, f"_load_ts, kafka_offset, {fields}", parse, accepted)
+    insert(event, f"{parser.FIELDS}, _load_ts", parser.PARSE, accepted)
+    insert(receipt, f"_load_ts, kafka_offset, {parser.key_fields(EVENT_KEY)}", where=accepted)
     if (stored := count(receipt) + rejects) != batch.messages:
         raise WarehouseError(
             f"{batch.messages:,} messages of {batch.source} were sent but {stored:,} arrived. A replica may be "

@@ -45,6 +45,7 @@ def load_hits(workspace: Workspace, from_kafka: bool = True) -> Loaded:
     with connect(workspace, is_writer=True) as warehouse:
         warehouse.require(schema.LOADING)
         ledger = recover(warehouse)
+        warehouse.pause_merges([schema.RAW, schema.EVENT])
         batches = _load_files(paths, workspace, warehouse, ledger)
         if topic:
             from footfall.warehouse.kafka import drain

@@ -51,6 +51,17 @@ def _value(kind: str) -> str:
     return {"Date": f'"{_DATE}"', "DateTime('UTC')": f'"{_DATE}[T ]{_CLOCK}"'}.get(kind, r'"(?:[^"\\]|\\.)*"')
 
 
+def _plain_value(kind: str) -> str:
+    """The usual spellings among those that `_value` accepts."""
+    if kind.startswith("Array("):
+        item = _plain_value(kind[6:-1])
+        return rf"\[(?:{item}(?:, ?{item})*)?\]"
+    if integer := re.fullmatch(r"(U?)Int(\d+)", kind):
+        digits = rf"\d{{1,{len(str(2 ** (int(integer[2]) - 1))) - 1}}}"
+        return _at_most(2**64 - 1) if kind == "UInt64" else digits if integer[1] else f"-?{digits}"
+    return _value(kind)
+
+
 def _member(name: str) -> str:
     if name == "Sign":  # there are no corrections in this format, so a cancellation must never count as an event
         return r'"Sign"\s*:\s*(?:1(?:\.0+)?|"1")'
@@ -67,6 +78,7 @@ def _array(items: Iterable[str]) -> str:
     return f"[{', '.join(items)}]"
 
 
+_PLAIN_MEMBERS = [f'"[^"]*": ?{1 if name == "Sign" else _plain_value(kind)}' for name, kind in COLUMNS.items()]
 _NAMES = _array(map(literal, COLUMNS))
 # A number too large for the JSON parser is a bad field, not broken JSON. This stands in a small one for it.
 _TAMED = r"replaceRegexpAll(raw, '([:,\\[]\\s*-?)(?:\\d{19,}|[\\d.]+[eE]\\+?\\d{3,})', '\\11')"
@@ -76,6 +88,7 @@ IS_VALID = sql(
     "warehouse/is_valid",
     limit=LINE_LIMIT_BYTES,
     names=_NAMES,
+    plain=literal(rf"^\{{{', ?'.join(_PLAIN_MEMBERS)}\}}$"),
     pattern=literal(r"^\s*\{(?:\s*(?:" + "|".join(map(_member, COLUMNS)) + r")\s*,?)*\}\s*$"),
 )
 ERROR_CLASS = f"""multiIf(
@@ -88,13 +101,18 @@ ERROR_CLASS = f"""multiIf(
 FAULT = sql("warehouse/fault", limit=LINE_LIMIT_BYTES, names=_NAMES, tamed=_TAMED, fits=_array(map(_fits, COLUMNS)))
 
 
-def extraction(names: Iterable[str]) -> tuple[str, str]:
-    """A WITH clause's item that parses a valid `raw`, and the select list that reads these columns from it."""
-    fields, reads = [], []
-    for name in names:
-        kind = COLUMNS[name]
-        fields.append(f"{name} {'String' if kind.startswith(('Date', 'Low')) else kind}")
-        # OrZero, because ClickHouse may evaluate a function before it has filtered the rejects out.
-        parse = {"Date": "toDateOrZero({})", "DateTime('UTC')": "parseDateTimeBestEffortOrZero({}, 'UTC')"}
-        reads.append(f"{parse.get(kind, '{}').format(f'hit.{name}')} AS {name}")
-    return f"JSONExtract(raw, {literal('Tuple(' + ', '.join(fields) + ')')}) AS hit", ", ".join(reads)
+_READS = {
+    # OrZero, because ClickHouse may evaluate a function before it has filtered the rejects out.
+    "Date": "toDateOrZero({})",
+    "DateTime('UTC')": "parseDateTimeBestEffortOrZero({}, 'UTC')",
+}
+_TUPLE = ", ".join(f"{name} {'String' if kind.startswith(('Date', 'Low')) else kind}" for name, kind in COLUMNS.items())
+# For a valid `raw`: an item of a WITH clause that parses it, and the select list that reads every column from that.
+PARSE = f"JSONExtract(raw, {literal(f'Tuple({_TUPLE})')}) AS hit"
+FIELDS = ", ".join(f"{_READS.get(kind, '{}').format(f'hit.{name}')} AS {name}" for name, kind in COLUMNS.items())
+
+
+def key_fields(names: Iterable[str]) -> str:
+    """A select list of a few numbers and days, found in a valid `raw` without parsing it. It has no nested objects."""
+    found = {name: literal(rf'"{name}"\s*:\s*"?([\d-]*)') for name in names}
+    return ", ".join(f"to{COLUMNS[name]}OrZero(extract(raw, {pattern})) AS {name}" for name, pattern in found.items())

@@ -27,7 +27,8 @@ def visitor_times(warehouse: Warehouse, day: date, limit: int) -> pa.Table:
     """A day's hits; on a large day, those of a sample of its visitors."""
     rows = warehouse.value(f"SELECT count() FROM {EVENT.dist} WHERE EventDate = {{day:Date}}", day=day)
     query = f"""
-        SELECT concat(toString(CounterID), ':', toString(ClientID)) AS visitor, toDateTime64(UTCEventTime, 6, 'UTC') AS time
+        SELECT concat(toString(CounterID), ':', toString(ClientID)) AS visitor,
+            toDateTime64(UTCEventTime, 6, 'UTC') AS time
         FROM {EVENT.final} SAMPLE 1 / {1 + rows // limit} WHERE EventDate = {{day:Date}} AND ClientID != 0 ORDER BY ALL
     """
     return warehouse.table(query, day=day)

@@ -3,12 +3,14 @@
 from datetime import date
 
 from footfall import clock
-from footfall.engine import sql
+from footfall.engine import in_parallel, sql
 from footfall.sessions.rule import ID_RECIPE, Rule
 from footfall.warehouse.connection import Warehouse
 from footfall.warehouse.schema import EVENT, NEXT_SESSION, SESSION
 
-EVENTS_AT_ONCE = 400_000
+EVENTS_AT_ONCE = 1_000_000
+# The plan's array work runs on one core, so visitors are split into parts that run side by side.
+PART_EVENTS, PARTS_AT_ONCE = 100_000, 2
 # Each shard inserts what it selects, so no event crosses the network. Small blocks, because ClickHouse copies a
 # visitor's arrays for each of the visitor's sessions that share a block.
 SHARD_LOCAL = {"parallel_distributed_insert_select": 2, "distributed_product_mode": "allow", "max_block_size": 8192}
@@ -33,10 +35,10 @@ def rebuild(warehouse: Warehouse, rule: Rule, first: date, last: date) -> list[d
         "zone": rule.zone,
     }
     query = f"SELECT count() FROM {EVENT.dist} WHERE EventDate BETWEEN {{read_from:Date}} AND {{read_to:Date}}"
-    parts = 1 + warehouse.value(query, **values) // (EVENTS_AT_ONCE * len(warehouse.shard_weights))
+    parts = 1 + warehouse.value(query, **values) // (PART_EVENTS * len(warehouse.shard_weights))
     warehouse.empty(NEXT_SESSION)
-    for part in range(parts):
-        warehouse.run(f"INSERT INTO {NEXT_SESSION.dist}\n{_plan(rule, part, parts)}", None, SHARD_LOCAL, **values)
+    inserts = (f"INSERT INTO {NEXT_SESSION.dist}\n{_plan(rule, part, parts)}" for part in range(parts))
+    list(in_parallel(lambda insert: warehouse.run(insert, None, SHARD_LOCAL, **values), inserts, PARTS_AT_ONCE))
     query = " UNION DISTINCT ".join(
         f"SELECT DISTINCT date FROM {table.dist} WHERE date BETWEEN {{first:Date}} AND {{last:Date}}"
         for table in (SESSION, NEXT_SESSION)

@@ -71,6 +71,6 @@ SELECT
     visit.4 AS event_types,
     visit.5 AS event_paths,
     bought AS orders
-FROM ods.event_dist FINAL
-WHERE ClientID != 0 AND EventDate BETWEEN {read_from:Date} AND {read_to:Date} AND intHash64(ClientID) % $parts = $part
+FROM ods.event_dist FINAL SAMPLE 1 / $parts OFFSET $part / $parts
+WHERE ClientID != 0 AND EventDate BETWEEN {read_from:Date} AND {read_to:Date}
 GROUP BY CounterID, ClientID

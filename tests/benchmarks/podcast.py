@@ -1,0 +1,79 @@
+"""footfall podcast against DuckDB's bare parse and GoAccess, and the cost of an hour as history grows."""
+
+import gzip
+import os
+import shutil
+from datetime import date, timedelta
+from itertools import islice
+
+from harness import FOOTFALL, REPEATS, main, python, show, timed
+
+from footfall.sample.logs import day_of_logs
+
+RULES = ["--rules", os.environ.get("RULES", "starter")]
+PARSE = """
+import duckdb, sys
+duckdb.sql(f'''SELECT max(COLUMNS(*)) FROM (
+    SELECT ts, status, size, request.client_ip, request.method, request.uri, request.headers."User-Agent"[1],
+        request.headers.Range[1], resp_headers."Content-Range"[1], resp_headers."Content-Length"[1]
+    FROM read_ndjson('{sys.argv[1]}', columns = {{
+        ts: 'DOUBLE', status: 'INT', size: 'BIGINT',
+        request: 'STRUCT(client_ip TEXT, method TEXT, uri TEXT, headers STRUCT("User-Agent" TEXT[], Range TEXT[]))',
+        resp_headers: 'STRUCT("Content-Range" TEXT[], "Content-Length" TEXT[])'
+    }}))''').fetchall()
+"""
+LINES_PER_PLAY = 3.0
+
+
+def days(count):
+    return [date(2026, 6, 1) + timedelta(offset) for offset in range(count)]
+
+
+def log(folder, lines):
+    """Four weeks."""
+    if not (path := folder / f"caddy-{lines}.log").exists():
+        with path.open("w") as file:
+            every = (line for day in days(40) for line in day_of_logs(day, round(lines / 28 / LINES_PER_PLAY), 2))
+            file.writelines(islice(every, lines))
+    return path
+
+
+def ours(folder, path, repeats=REPEATS):
+    workspace = folder / "workspace"
+    return timed([*FOOTFALL, "podcast", path, *RULES, "--workspace", workspace], lambda: shutil.rmtree(workspace, True), repeats)
+
+
+def first_run(folder):
+    large, small = log(folder, 5_000_000), log(folder, 500_000)
+    print(f"5 M lines, {large.stat().st_size / 1e9:.2f} GB")
+    parse, whole = show("DuckDB, parsing alone", timed(python(PARSE, large))), ours(folder, large)
+    show("footfall podcast", whole, f"{whole.seconds / parse.seconds:.2f}x the parse")
+    part = ours(folder, small)
+    show("footfall podcast, 500,000 lines", part, f"ten times the lines: {whole.seconds / part.seconds:.1f}x the time")
+    if shutil.which("goaccess"):
+        rival = timed(["goaccess", small, "--log-format=CADDY", "--no-progress", "-o", folder / "goaccess.json"], repeats=1)
+        show("GoAccess, 500,000 lines", rival, f"footfall is {rival.seconds / part.seconds:.1f}x faster")
+
+
+def hourly(folder):
+    logs, history, workspace = folder / "archives", folder / "history", folder / "workspace"
+    for old in (logs, history):
+        shutil.rmtree(old, ignore_errors=True)
+    logs.mkdir()
+    *past, today = days(91)
+    for day in past:
+        (logs / f"access-{day}T23-59-59.000.log.gz").write_bytes(gzip.compress("".join(day_of_logs(day, 17_000)).encode(), 1))
+    lines = day_of_logs(today, 17_000)
+    noon, hour = len(lines) // 2, len(lines) // 24
+    (logs / "access.log").write_text("".join(lines[:noon]))
+    show("90 days of 50,000 lines", timed([*FOOTFALL, "podcast", logs, *RULES, "--workspace", history], repeats=1))
+    (logs / "access.log").write_text("".join(lines[: noon + hour]))
+    (folder / "hour.log").write_text("".join(lines[noon : noon + hour]))
+    alone = show("an hour alone", ours(folder, folder / "hour.log"))
+    restore = lambda: (shutil.rmtree(workspace, True), shutil.copytree(history, workspace))  # noqa: E731
+    added = timed([*FOOTFALL, "podcast", logs, *RULES, "--workspace", workspace], restore)
+    show("an hour on 90 days", added, f"{added.seconds / alone.seconds:.2f}x the hour alone")
+
+
+if __name__ == "__main__":
+    main(__doc__, first_run=first_run, hourly=hourly)

@@ -1,0 +1,86 @@
+"""footfall load against the usual design, and the cost of a check as history grows."""
+
+import shutil
+from datetime import date, timedelta
+
+from harness import FOOTFALL, REPEATS, main, python, show, timed
+
+from footfall.sample.hits import write_hits
+
+# A raw table, then one JSONExtract for each column, in one pass for events and one for rejects.
+USUAL = """
+import chdb, sys
+from footfall.warehouse.contract import COLUMNS, KEY_FIELDS
+def field(name, kind):
+    if kind.startswith('Date'):
+        parse = 'toDateOrNull({})' if kind == 'Date' else "parseDateTimeBestEffortOrNull({}, 'UTC')"
+        return parse.format(f"JSONExtractString(raw, '{name}')")
+    kind = 'String' if kind.startswith('Low') else f'Nullable({kind})' if name in KEY_FIELDS else kind
+    return f"JSONExtract(raw, '{name}', '{kind}')"
+keys = ' OR '.join(f'{field(name, COLUMNS[name])} IS NULL' for name in KEY_FIELDS)
+fault = f'''multiIf(JSONType(raw) != 'Object', 'not_an_object',
+    arraySort(JSONExtractKeys(raw)) != {sorted(COLUMNS)}, 'keyset_mismatch', {keys}, 'key_field_unparsed', '')'''
+run = chdb.connect(sys.argv[2]).query
+run('CREATE TABLE hits_raw (raw String) ENGINE MergeTree ORDER BY ()')
+run('CREATE TABLE errors (raw String, class String) ENGINE MergeTree ORDER BY class')
+run(f'''CREATE TABLE event ({', '.join(f'{name} {kind}' for name, kind in COLUMNS.items())}) ENGINE ReplacingMergeTree
+    PARTITION BY EventDate ORDER BY (CounterID, EventDate, intHash32(ClientID), WatchID)''')
+run(f"INSERT INTO hits_raw SELECT * FROM file('{sys.argv[1]}/*.jsonl', LineAsString)")
+run(f"INSERT INTO event SELECT {', '.join(field(*column) for column in COLUMNS.items())} FROM hits_raw WHERE {fault} = ''")
+run(f"INSERT INTO errors SELECT raw, {fault} AS class FROM hits_raw WHERE class != ''")
+"""
+# Loads each file as on its own day, since the checks cover the last seven load days.
+DAY_BY_DAY = """
+import footfall, sys
+from datetime import timedelta
+from footfall import clock
+now, paths = clock.now, sys.argv[2:]
+for back, path in zip(range(len(paths), 0, -1), paths):
+    clock.now = lambda: now() - timedelta(back - 1)
+    book = footfall.open(sys.argv[1], hits=path, timezone='Europe/Oslo')
+    book.load()
+book.sessionise()
+"""
+HITS_PER_VISIT = 3.9
+
+
+def hits(folder, total, days, rejects=0.0):
+    folder = folder / f"hits-{total}-{days}-{rejects}"
+    if not folder.exists():
+        folder.mkdir()
+        for day in (date(2026, 3, 2) + timedelta(offset) for offset in range(days)):
+            write_hits(folder / f"{day}.jsonl", day, round(total / days / HITS_PER_VISIT), 2, rejects=rejects, duplicates=0)
+    return folder
+
+
+def ours(folder, source, repeats=REPEATS):
+    workspace = folder / "workspace"
+    return timed([*FOOTFALL, "load", source, "--workspace", workspace], lambda: shutil.rmtree(workspace, True), repeats)
+
+
+def load(folder):
+    for rejects in (0.0, 0.02):
+        source = hits(folder, 1_000_000, 7, rejects)
+        lines = sum(path.read_bytes().count(b"\n") for path in source.iterdir())
+        print(f"{lines:,} hits, {sum(path.stat().st_size for path in source.iterdir()) / 1e9:.2f} GB, {rejects:.0%} rejects")
+        usual = show("the usual design", timed(python(USUAL, source, folder / "usual"), lambda: shutil.rmtree(folder / "usual", True)))
+        timing = ours(folder, source)
+        show("footfall load", timing, f"{usual.seconds / timing.seconds:.2f}x faster")
+
+
+def growth(folder):
+    small = show("1 M hits", ours(folder, hits(folder, 1_000_000, 7), 1))
+    large = ours(folder, hits(folder, 10_000_000, 14), 1)
+    show("10 M hits", large, f"{large.seconds / small.seconds:.1f}x the time")
+
+
+def check(folder):
+    paths = sorted(hits(folder, 4_500_000, 90).iterdir())
+    for days in (7, 90):
+        workspace = folder / f"history-{days}"
+        timed(python(DAY_BY_DAY, workspace, *paths[-days:]), lambda w=workspace: shutil.rmtree(w, True), repeats=1)
+        show(f"check with {days} days of 50,000 hits", timed([*FOOTFALL, "check", "--workspace", workspace]))
+
+
+if __name__ == "__main__":
+    main(__doc__, load=load, growth=growth, check=check)
