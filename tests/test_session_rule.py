@@ -70,6 +70,13 @@ def ids_in(folder):
     return pq.read_table(folder).sort_by("row")["session_id"].to_pylist()
 
 
+def test_shuffled_rows_that_span_centuries():
+    draw = random.Random(1)
+    rows = [(str(row % 400), draw.choice([-2, 0, 7]) * 10**15 + draw.randrange(40), "") for row in range(5000)]
+    found = footfall.sessionise(table_of(rows), gap=timedelta(microseconds=3))["session_id"].to_pylist()
+    assert found == oracles.session_ids(rows, gap_us=3)
+
+
 def test_the_id_recipe():
     table = pa.table({"visitor": [42], "time": ["2026-05-31T20:00:21Z"]})
     assert footfall.sessionise(table)["session_id"][0].as_py() == hashlib.sha256(b"42|1780257621000000").hexdigest()

@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -49,6 +50,8 @@ def connect(spill: Path | None = None, **config: Any) -> Connection:
     config |= {"autoinstall_known_extensions": False, "temp_directory": str(spill or "")}
     connection = duckdb.connect(config=config)
     connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
+    with suppress(duckdb.InvalidInputException):  # raised in a kernel without ipywidgets, which has no bar anyway
+        connection.execute("SET enable_progress_bar = false")
     return connection
 
 

@@ -108,10 +108,20 @@ def _in_order(codes: Ints, at_us: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 def _by_time_then_code(codes: Ints, at_us: Ints) -> tuple[Ints, Ints, Ints]:
-    by_time = np.argsort(at_us)
+    by_time = _by_time(at_us)
     within, codes = by_key(codes[by_time])
     order = by_time[within]
     return order, codes, at_us[order]
+
+
+def _by_time(at_us: Ints) -> Ints:
+    """Sorting times with their places packed in is far faster than argsort. Bits that do not fit are sorted first."""
+    since, place_bits = (at_us - at_us.min()).view(np.uint64), len(at_us).bit_length()
+    low_bits = max(int(since.max()).bit_length() + place_bits - 64, 0)
+    order = by_key(since & (1 << low_bits) - 1)[0]
+    packed = since[order] >> low_bits << place_bits | np.arange(len(order), dtype=np.uint64)
+    packed.sort()
+    return order[(packed & (1 << place_bits) - 1).view(np.int64)]
 
 
 def _is_in_order(codes: Ints, at_us: Ints) -> bool:
