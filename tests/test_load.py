@@ -41,7 +41,7 @@ OUTCOMES = {
         hit()[:-1] + ', "URL": ""}',
     ],
     "key_field_unparsed": [
-        *(hit(ClientID=bad) for bad in (None, -1, 1.5, True, 2**64, "", "abc", [1])),
+        *(hit(ClientID=bad) for bad in (None, -1, 1.5, True, 2**64, 1e15 + 2, "", "abc", [1])),
         *(hit(EventDate=bad) for bad in ("2026-02-30", "2200-01-01", "2026-6-1", 20260601)),
         *(hit(UTCEventTime=bad) for bad in ("2026-06-01T24:30:00Z", "2200-01-01T00:00:00Z", "2026-06-01", None)),
         hit(WatchID=-1, ScreenWidth=-1),
@@ -162,12 +162,22 @@ def test_metrica_export(command, layout):
 
 
 def test_tables_as_spreadsheets_and_pandas_save_them(command):
-    write("sheet.csv", ["\ufeffHits of June;;", "", "watchid;CLIENTID;UTCEventTime", "1;7;13.06.2026 09:00:00", ";;"])
+    write(
+        "sheet.csv",
+        [
+            "\ufeffHits of June;;",
+            "",
+            "watchid;CLIENTID;UTCEventTime; EventType",
+            "1.0;7;13.06.2026 09:00:00; purchase",
+            ";;",
+        ],
+    )
     rows = {"WatchID": [2], "ClientID": [7], "UTCEventTime": [pd.Timestamp("2026-06-13 11:00+02:00")]}
     pd.DataFrame(rows | {"productID": [["a", "b, c"]]}).to_parquet("frame.parquet")
     command("load", "sheet.csv", "frame.parquet")
     events = footfall.open().sql("SELECT * FROM ods.event_dist ORDER BY WatchID")
     assert list(events["UTCEventTime"]) == [pd.Timestamp("2026-06-13 09:00", tz="UTC")] * 2
+    assert list(events["EventType"]) == ["purchase", "pageview"]
     assert list(events["productID"][1]) == ["a", "b, c"]
     assert (
         "no ClientID column"
@@ -215,6 +225,12 @@ def test_a_replay_interrupted_between_shards_is_detected_and_completed(command, 
     command("load", "hits.jsonl")
     assert command("sql", query).rows == [{"Title": "new"}]
     command("check")
+
+
+def test_lines_that_end_in_cr_alone_are_named(command):
+    Path("old.jsonl").write_bytes("\r".join(day_of_hits()).encode())
+    assert "CR alone" in command("load", "old.jsonl", status=2).err
+    assert "CR alone" in command("podcast", "old.jsonl", "--rules", "starter", status=2).err
 
 
 @pytest.mark.parametrize("text", ["", "\n\n"])

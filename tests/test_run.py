@@ -178,7 +178,7 @@ def test_plain_papermill_and_a_misspelt_parameter():
         ([], "sessions: {gap: 30}", "with a unit"),
         ([], "timezone: UTC\ntimezone: UTC", "set twice"),
         ([], "- a list", "must hold settings"),
-        (["--date", "2026-02-30"], "", "Setting `date`"),
+        (["--date", "2026-02-30"], "", "is not a day"),
         (["--from", "2026-06-01"], "", "both ends"),
         (["--only", "lod"], "", "Did you mean 'load'"),
         ([], "", "nothing to run"),

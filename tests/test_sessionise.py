@@ -39,6 +39,7 @@ def ids(path):
 SAVED = {
     "clean.csv": text(),
     "semicolons.csv": text("visitor_id;timestamp", "{visitor};{at:%d.%m.%Y %H:%M:%S}", "\r\n"),
+    "padded.csv": text("timestamp, visitor_id", "{at:%Y-%m-%d %H:%M} , {visitor} "),
     "bom.csv": "\ufeff" + text(),
     "title.csv": "Events of June\n\n" + text() + ",\n\n",
     "case.csv": text("Visitor ID,TIMESTAMP"),
@@ -68,6 +69,7 @@ def test_files_as_people_save_them(command, name):
         (b"who,time\na,1780000000\n", "--visitor", ["--visitor", "WHO"]),
         (b"visitor,time\na,1780000000\nb,soon\n", "row 2: 'soon' is not a time", None),
         (b"visitor,time\na,1780000000\nb,1780000000,3\nc,1780000000\n", "row 3", None),
+        (b"visitor,time\na,46186.375\n", "a spreadsheet's days", None),
         (b"visitor,time\n", "no rows", None),
         (b"", "no rows", None),
         (b"PAR1 and then nothing", "Cannot read", None),

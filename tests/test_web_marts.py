@@ -128,7 +128,7 @@ def test_people_are_stitched_for_past_days_and_sessions_stay():
         purchase(2, "2026-06-02T09:00", 3, "007", 5),
     ]
     before = published(built(".", [*hits, visit(3, "2026-06-01T09:00", 4)]))
-    write("people.csv", ["User ID;Order ID;Cookie", "ada;007;", "ada;;1"])
+    write("people.csv", ["User ID;Order ID;Cookie", "ada;007;", "ada; ;1.0"])
     book = footfall.open(web={"identities": "people.csv"})
     book.sessionise()
     assert book.mart("people")[["visitors", "people"]].to_numpy().tolist() == [[3, 2], [1, 1]]

@@ -279,6 +279,7 @@ def execute(arguments: list[str]) -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, _terminate)
     # pyarrow's import of pandas would double the time of a small job. jsonschema's of rfc3987_syntax takes a second.

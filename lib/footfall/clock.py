@@ -2,6 +2,7 @@
 
 import re
 import zoneinfo
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 
 from footfall.errors import InputError, nearest
@@ -40,10 +41,13 @@ def parse_gap(gap: str | timedelta) -> timedelta:
 
 
 def as_day(day: date | str | None) -> date | None:
-    try:
-        return date.fromisoformat(str(day)[:10]) if day else None
-    except ValueError:
-        raise InputError(f"{day!r} is not a day. Write it like 2026-06-01.") from None
+    text = f"{day:%Y-%m-%d}" if isinstance(day, date) else str(day or "").strip()
+    for spelling in ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y"):
+        with suppress(ValueError):
+            return datetime.strptime(text, spelling).date()
+    if text:
+        raise InputError(f"{day!r} is not a day, or could be read two ways. Write it like 2026-06-01.")
+    return None
 
 
 def to_us(instant: datetime) -> int:

@@ -53,6 +53,7 @@ File = Annotated[Path, AfterValidator(_in_workspace)]
 Files = Annotated[list[File], BeforeValidator(_as_list)]
 Words = Annotated[list[str], BeforeValidator(_as_list)]
 Zone = Annotated[str, AfterValidator(clock.check_zone)]
+Day = Annotated[Date | None, BeforeValidator(clock.as_day)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -126,9 +127,9 @@ class Settings(Section):
     workspace: Path = Path()
     demo: bool = False
     timezone: Zone | None = None
-    date: Date | None = None
-    date_from: Date | None = None
-    date_to: Date | None = None
+    date: Day = None
+    date_from: Day = None
+    date_to: Day = None
     hits: Files = []
     events: Files = []
     logs: Files = []

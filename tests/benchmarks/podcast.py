@@ -40,7 +40,9 @@ def log(folder, lines):
 
 def ours(folder, path, repeats=REPEATS):
     workspace = folder / "workspace"
-    return timed([*FOOTFALL, "podcast", path, *RULES, "--workspace", workspace], lambda: shutil.rmtree(workspace, True), repeats)
+    return timed(
+        [*FOOTFALL, "podcast", path, *RULES, "--workspace", workspace], lambda: shutil.rmtree(workspace, True), repeats
+    )
 
 
 def first_run(folder):
@@ -51,7 +53,9 @@ def first_run(folder):
     part = ours(folder, small)
     show("footfall podcast, 500,000 lines", part, f"ten times the lines: {whole.seconds / part.seconds:.1f}x the time")
     if shutil.which("goaccess"):
-        rival = timed(["goaccess", small, "--log-format=CADDY", "--no-progress", "-o", folder / "goaccess.json"], repeats=1)
+        rival = timed(
+            ["goaccess", small, "--log-format=CADDY", "--no-progress", "-o", folder / "goaccess.json"], repeats=1
+        )
         show("GoAccess, 500,000 lines", rival, f"footfall is {rival.seconds / part.seconds:.1f}x faster")
 
 
@@ -62,7 +66,9 @@ def hourly(folder):
     logs.mkdir()
     *past, today = days(91)
     for day in past:
-        (logs / f"access-{day}T23-59-59.000.log.gz").write_bytes(gzip.compress("".join(day_of_logs(day, 17_000)).encode(), 1))
+        (logs / f"access-{day}T23-59-59.000.log.gz").write_bytes(
+            gzip.compress("".join(day_of_logs(day, 17_000)).encode(), 1)
+        )
     lines = day_of_logs(today, 17_000)
     noon, hour = len(lines) // 2, len(lines) // 24
     (logs / "access.log").write_text("".join(lines[:noon]))

@@ -49,7 +49,9 @@ def hits(folder, total, days, rejects=0.0):
     if not folder.exists():
         folder.mkdir()
         for day in (date(2026, 3, 2) + timedelta(offset) for offset in range(days)):
-            write_hits(folder / f"{day}.jsonl", day, round(total / days / HITS_PER_VISIT), 2, rejects=rejects, duplicates=0)
+            write_hits(
+                folder / f"{day}.jsonl", day, round(total / days / HITS_PER_VISIT), 2, rejects=rejects, duplicates=0
+            )
     return folder
 
 
@@ -62,8 +64,13 @@ def load(folder):
     for rejects in (0.0, 0.02):
         source = hits(folder, 1_000_000, 7, rejects)
         lines = sum(path.read_bytes().count(b"\n") for path in source.iterdir())
-        print(f"{lines:,} hits, {sum(path.stat().st_size for path in source.iterdir()) / 1e9:.2f} GB, {rejects:.0%} rejects")
-        usual = show("the usual design", timed(python(USUAL, source, folder / "usual"), lambda: shutil.rmtree(folder / "usual", True)))
+        print(
+            f"{lines:,} hits, {sum(path.stat().st_size for path in source.iterdir()) / 1e9:.2f} GB, {rejects:.0%} rejects"
+        )
+        usual = show(
+            "the usual design",
+            timed(python(USUAL, source, folder / "usual"), lambda: shutil.rmtree(folder / "usual", True)),
+        )
         timing = ours(folder, source)
         show("footfall load", timing, f"{usual.seconds / timing.seconds:.2f}x faster")
 

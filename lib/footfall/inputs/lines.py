@@ -1,10 +1,13 @@
 """A stream of bytes as blocks of whole lines."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+
+from footfall.errors import InputError
 
 LINE_LIMIT_BYTES = 1 << 20
 BOM = b"\xef\xbb\xbf"
@@ -36,6 +39,12 @@ def blocks(stream: BinaryIO, size: int, is_whole: Callable[[bytes], bool] = lamb
             rest = rest[: LINE_LIMIT_BYTES + 1]
     if rest:
         yield Block(rest, len(rest) + clipped, is_whole(rest))
+
+
+def require_newlines(path: Path, head: bytes) -> None:
+    """Such a file would look like one line that is never finished."""
+    if b"}\r{" in head and b"\n" not in head:
+        raise InputError(f"The lines of {path} end in CR alone. Save it with LF or CRLF line endings.")
 
 
 def split(data: bytes) -> pa.Array:

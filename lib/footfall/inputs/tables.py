@@ -65,6 +65,10 @@ class Layout:
     def columns(self) -> list[str]:
         return [name for name in self.names if name]
 
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema((name, pa.string()) for name in self.columns)
+
 
 def layout_of(path: Path, expected: Collection[str], encoding: str = "utf-8") -> Layout | None:
     """Find the separator and the header, or None in an empty file. `expected` names help tell it from a title."""
@@ -191,15 +195,14 @@ def _without_blanks(rows: pa.Table, layout: Layout) -> pa.Table:
 
 def read_table(path: Path, expected: Collection[str], encoding: str = "utf-8") -> dict[str, pa.ChunkedArray]:
     """Those of the expected columns that a small file has, trimmed."""
-    layout = layout_of(path, expected, encoding)
-    if layout is None:
+    if (layout := layout_of(path, expected, encoding)) is None:
         return {}
-    batches = list(read_rows(layout))
-    places = {plain(name): place for place, name in enumerate(layout.columns)}
-    return {
-        name: pc.utf8_trim_whitespace(
-            pa.chunked_array([rows.column(places[plain(name)]).combine_chunks() for rows in batches], pa.string())
-        )
-        for name in expected
-        if plain(name) in places
-    }
+    rows = pa.concat_tables([layout.schema.empty_table(), *read_rows(layout)])
+    columns = {plain(name): rows[name] for name in layout.columns}
+    return {name: trimmed(columns[plain(name)]) for name in expected if plain(name) in columns}
+
+
+def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """People and their tools pad cells with spaces, which are no part of the value."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.equal(cells, ""), None, cells)

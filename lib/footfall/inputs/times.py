@@ -29,6 +29,12 @@ def days_of(at_us: NDArray[np.int64], zone: str) -> NDArray[np.int32]:
     return days[(np.searchsorted(midnights, at_us, "right") - 1).clip(0)].astype(np.int32)
 
 
+def _are_serials(times: pa.ChunkedArray) -> bool:
+    """Would all these, taken for epoch seconds, be a spreadsheet's numbers for days from 1968 to 2105?"""
+    least, most = pc.min_max(times).values()
+    return bool(least.is_valid and least.as_py() >= 25_000e6 and most.as_py() < 75_000e6)
+
+
 @dataclass
 class TimeReader:
     """Reads one column of one file, a part at a time."""
@@ -36,7 +42,7 @@ class TimeReader:
     where: str  # names the column and its file in messages
     zone: str
     date_order: str | None
-    whole_column: Callable[[], Iterable[pa.ChunkedArray]]  # searched only if dates put the year last
+    whole_column: Callable[[], Iterable[pa.ChunkedArray]]  # searched only where a part could be read two ways
     _found_order: str | None = field(default=None, init=False)
 
     def strictly(self, column: pa.ChunkedArray, first_row: int = 0) -> pa.ChunkedArray:
@@ -54,6 +60,17 @@ class TimeReader:
 
     def read(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         """Null stands for what is missing or unreadable."""
+        times = self._read(column)
+        if not pa.types.is_temporal(column.type) and _are_serials(times):
+            parts = [self._read(part) for part in self.whole_column()]
+            if parts and _are_serials(pa.chunked_array([chunk for part in parts for chunk in part.chunks], pa.int64())):
+                raise InputError(
+                    f"{self.where}: numbers such as {pc.min(times).as_py() / 1e6:g} may be a spreadsheet's days, or "
+                    "seconds of 1 January 1970. Format the column as a date and time, and save it again."
+                )
+        return times
+
+    def _read(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         kind = column.type
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
             zone = getattr(kind, "tz", None)
@@ -78,7 +95,7 @@ class TimeReader:
         for kind in (pa.int64(), pa.timestamp("us", "UTC"), pa.timestamp("us")):
             with suppress(pa.ArrowInvalid):
                 text[:50].cast(kind)
-                return self.read(text.cast(kind))
+                return self._read(text.cast(kind))
         if not self.date_order and not self._found_order and pc.any(pc.match_substring_regex(text, _YEAR_LAST)).as_py():
             self._found_order = self._find_order()
         query = sql("inputs/text_time", epoch=sql("inputs/epoch", number="number"))

@@ -108,6 +108,7 @@ class LogFile:
         while len(text) < HEAD_BYTES and (chunk := stream.read(HEAD_BYTES)):
             kept = chunk if text else chunk.lstrip(b"\0").removeprefix(lines.BOM)
             self._start, text = self._start + len(chunk) - len(kept), text + kept
+        lines.require_newlines(self.path, text)
         first = text[:HEAD_BYTES].split(b"\n")[:-1] or [text[:HEAD_BYTES]] * (len(text) >= HEAD_BYTES)
         return [_digest(line) for line in first[:HEAD_LINES]]
 

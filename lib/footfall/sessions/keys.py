@@ -72,11 +72,17 @@ class Columns:
         raise InputError(f"In {where}, {problem}. Name one with --{role}. {columns}")
 
 
-def read_keys(rows: pa.Table, times: TimeReader, first_row: int = 0) -> pa.Table:
+def read_keys(rows: pa.Table, times: TimeReader, first_row: int = 0, is_padded: bool = False) -> pa.Table:
     """From the chosen columns, in order: `visitor` as a dictionary of text, `at_us`, and any `campaign`."""
-    keys = {"visitor": _as_dictionary(rows[0]), "at_us": times.strictly(rows[1], first_row)}
+
+    def as_text(column: pa.ChunkedArray) -> pa.DictionaryArray:
+        text = _as_dictionary(column)
+        values = pc.utf8_trim_whitespace(text.dictionary) if is_padded else text.dictionary
+        return pa.DictionaryArray.from_arrays(text.indices, values, safe=False)
+
+    keys = {"visitor": as_text(rows[0]), "at_us": times.strictly(rows[1], first_row)}
     if rows.num_columns > 2:
-        keys["campaign"] = _as_dictionary(rows[2]).cast(pa.large_string()).fill_null("")
+        keys["campaign"] = as_text(rows[2]).cast(pa.large_string()).fill_null("")
     return pa.table(keys)
 
 

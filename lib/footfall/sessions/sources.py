@@ -93,7 +93,8 @@ class EventFile:
             pq.ParquetFile(self.parquet, metadata=self.metadata, read_dictionary=coded, pre_buffer=False) as file,
         ):
             rows = file.read_row_groups(groups, self.chosen, use_threads=False)
-        return read_keys(rows.select(self.chosen), self.times, sum(self.group_rows[: groups[0]]))
+        is_padded = files.suffix_of(self.origin) in files.DELIMITED
+        return read_keys(rows.select(self.chosen), self.times, sum(self.group_rows[: groups[0]]), is_padded)
 
 
 def open_events(origin: Path, staged: Path, rule: Rule, columns: Columns) -> EventFile | None:
@@ -121,7 +122,7 @@ def _stage_table(origin: Path, staged: Path, rule: Rule, columns: Columns) -> bo
     if layout is None:
         return False
     columns.choose(layout.columns, origin, rule.cuts_on_campaign)
-    _write(tables.read_rows(layout), pa.schema((name, pa.string()) for name in layout.columns), staged)
+    _write(tables.read_rows(layout), layout.schema, staged)
     return True
 
 

@@ -32,6 +32,7 @@ class HitFile:
             line, blocks = hit_tables.as_blocks(self.path, self._workspace) or (1, self._blocks())
             anchor = ""
             for data, _, is_finished in blocks:
+                lines.require_newlines(self.path, data[: 1 << 16])
                 if not is_finished:
                     self.waiting_line, self.is_empty = line, False
                     return

@@ -76,9 +76,9 @@ def _convert(
     times, dates = reader(time, workspace.zone if time == LOCAL_TIME else "UTC"), reader("EventDate", "UTC")
     is_escaped = names[0].startswith("ym:pv:") and files.suffix_of(path) != ".csv"
     members = ", ".join(f"'{name}', {_member(name, found, time, is_escaped)}" for name in COLUMNS)
-    row = 0
+    row, is_text = 0, files.suffix_of(path) not in files.PARQUET
     for rows in (batch[start : start + BLOCK_ROWS] for batch in batches for start in range(0, len(batch), BLOCK_ROWS)):
-        columns = {field: rows[name] for field, name in found.items()}
+        columns = {field: tables.trimmed(rows[name]) if is_text else rows[name] for field, name in found.items()}
         columns["at_us"] = times.read(columns[time])
         columns["day_us"] = dates.read(columns["EventDate"]) if "EventDate" in found else columns["at_us"]
         zone = "UTC" if "EventDate" in found else workspace.zone
@@ -135,4 +135,4 @@ def _member(name: str, found: dict[str, str], time: str, is_escaped: bool) -> st
     number = f"nullif(trim({text(name)}), '')"
     if name == "HasGCLID":
         return f"coalesce(try_cast({number} AS BOOLEAN)::INT::VARCHAR, {number})"
-    return number if kind == "UInt64" else rf"regexp_replace({number}, '\.0+$', '')"
+    return rf"regexp_replace({number}, '^(-?\d{{1,15}})\.0+$', '\1')"

@@ -43,8 +43,9 @@ def _value(kind: str) -> str:
         number = (
             _at_most(2**bits - 1) if integer[1] else f"(?:{_at_most(2 ** (bits - 1) - 1)}|-{_at_most(2 ** (bits - 1))})"
         )
-        # 1920.0 is a whole number, but a 64-bit id that was once a float has lost digits.
-        return f'(?:{number}|"{number}")' if bits == 64 else rf'(?:{number}(?:\.0+)?|"{number}")'
+        # 1920.0 is a whole number, but a longer id that was once a float has lost digits.
+        exact = r"\d{1,15}" if bits == 64 else number
+        return rf'(?:{number}|{exact}\.0+|"{number}")'
     if kind == "Float64":
         number = r"-?\d{1,15}(?:\.\d+)?(?:[eE](?:-\d\d?|\+?0?\d))?"  # money, which is summed as decimals
         return f'(?:{number}|"{number}")'

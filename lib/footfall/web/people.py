@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from footfall import engine, marts
 from footfall.errors import InputError
@@ -25,6 +26,8 @@ def read_links(path: Path, encoding: str) -> pa.Table:
     columns = {role: found[name] for role, names in _SPELLINGS.items() for name in names[::-1] if name in found}
     if "user_id" not in columns or len(columns) < 2:
         raise InputError(f"The identity map {path} needs a header with user_id, and order_id or client_id.")
+    if "client_id" in columns:  # pandas writes whole numbers as floats once one is missing
+        columns["client_id"] = pc.replace_substring_regex(columns["client_id"], r"^(\d{1,15})\.0+$", r"\1")
     links = pa.table({role: columns.get(role, pa.nulls(len(columns["user_id"]), pa.string())) for role in _SPELLINGS})
     query = r"SELECT client_id FROM rows WHERE NOT regexp_full_match(client_id, '\d{0,20}') LIMIT 1"
     for bad in engine.evaluate(query, links)[0].to_pylist():
