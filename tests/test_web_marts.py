@@ -46,9 +46,8 @@ def assert_agrees_with_pandas(book, paths):
 
 def test_the_shop_on_both_layouts(shared, cluster, monkeypatch):
     sharded = built("sharded", shared / "hits", timezone="Europe/Samara", date="2026-06-02")
-    assert sharded.validate().with_status("pass") == [
-        name for name in sharded.validate().findings if "volume" not in name
-    ]
+    results = sharded.validate()
+    assert results.with_status("pass") == [name for name in results.findings if "volume" not in name]
     monkeypatch.delenv("FOOTFALL_CLICKHOUSE_URL")
     # Here a seventh of the first day comes with the second.
     first, second = (

@@ -146,9 +146,7 @@ class _Record:
     """Our own record, since a saved notebook says that all went well even after its kernel died."""
 
     def __init__(self, workspace: Workspace, days: list[date]) -> None:
-        self._file, earlier = workspace.last_run, {}
-        with suppress(FootfallError):
-            earlier = read_state(self._file, "")
+        self._file, earlier = workspace.last_run, read_state(workspace.last_run)
         # An hourly run of one stage must not hide how the others last ended.
         self._state = {
             "status": "running",

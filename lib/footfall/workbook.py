@@ -12,7 +12,7 @@ from footfall import marts, queries
 from footfall.clock import as_day
 from footfall.errors import InputError, nearest
 from footfall.frames import frame_of
-from footfall.report.charts import Chart, Section, spell
+from footfall.report.charts import Chart, Section
 from footfall.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -42,8 +42,9 @@ class Workbook:
     @property
     def day(self) -> date:
         """The last reported day. If none was set and yesterday has no data, the newest day that has."""
-        day, known = self.workspace.reported_days()[-1], marts.days_with_data(self.workspace)
-        return day if self.settings.date or self.settings.date_to or day in known else max(known, default=day)
+        day = self.workspace.reported_days()[-1]
+        known = [day] if self.settings.date or self.settings.date_to else marts.days_with_data(self.workspace)
+        return day if day in known else max(known, default=day)
 
     def marts(self) -> list[str]:
         """The names of the published tables."""
@@ -95,35 +96,25 @@ class Workbook:
         rows = query_with_steps(self.workspace, name, as_day(first), as_day(last), **steps)
         return frame_of(marts.by_counter(rows, counter), plain_dates=True)
 
-    def headlines(self, day: Day = None, counter: int | None = None, tenant: str | None = None) -> pd.DataFrame:
-        """The report's headline figures, as it spells them."""
-        rows = [
-            (
-                section.title,
-                line.name,
-                spell(line.value, line.style),
-                spell(line.week_before, line.style),
-                line.change_text,
-            )
-            for section in self._sections(day, counter, tenant)
-            for line in section.headlines
-        ]
+    def headlines(self, day: Day = None, **part: Any) -> pd.DataFrame:
+        """The report's headline figures, as it spells them. `only`, `counter` and `tenant` are as for `charts`."""
+        rows = [(section.title, *line.cells()) for section in self._sections(day, **part) for line in section.headlines]
         columns = ["section", "figure", "value", "a week before", "change"]
         return pd.DataFrame(rows, columns=columns).set_index(columns[:2])
 
-    def charts(self, day: Day = None, counter: int | None = None, tenant: str | None = None) -> dict[str, Chart]:
-        """The report's charts by name. One with nothing to show is left out."""
-        return {name: chart for part in self._sections(day, counter, tenant) for name, chart in part.charts.items()}
+    def charts(self, day: Day = None, **part: Any) -> dict[str, Chart]:
+        """The report's charts by name: all, or `only` "web" or "podcast", or those of a `counter` or a `tenant`."""
+        return {name: chart for section in self._sections(day, **part) for name, chart in section.charts.items()}
 
-    def chart(self, name: str, day: Day = None, counter: int | None = None, tenant: str | None = None) -> Chart:
-        if name not in (charts := self.charts(day, counter, tenant)):
+    def chart(self, name: str, day: Day = None, **part: Any) -> Chart:
+        if name not in (charts := self.charts(day, **part)):
             raise InputError(f"The report of {day or self.day} has no chart {name!r}. {nearest(name, charts)}")
         return charts[name]
 
-    def _sections(self, day: Day, counter: int | None, tenant: str | None) -> list[Section]:
+    def _sections(self, day: Day, **part: Any) -> list[Section]:
         from footfall.report.daily import sections_of
 
-        return sections_of(self.workspace, as_day(day) or self.day, counter, tenant)
+        return sections_of(self.workspace, as_day(day) or self.day, **part)
 
     def load(self) -> "Loaded":
         """Load what is new in `hits` and `kafka`."""

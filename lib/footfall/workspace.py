@@ -21,17 +21,23 @@ def shipped(folder: str) -> Path:
     return package / folder if (package / folder).is_dir() else package.parent.parent / folder
 
 
-def read_state(path: Path, remedy: str) -> dict[str, Any]:
-    """A JSON file of ours, or nothing if it is absent. `remedy` tells the user what to do if it is damaged."""
+def read_state(path: Path, remedy: str = "", key: str = "") -> dict[str, Any]:
+    """A JSON file of ours, or nothing if it is absent.
+
+    If it is damaged, or lacks `key`, `remedy` tells the user what to do. A file with no remedy can be made again from
+    the rest, so it then counts as absent.
+    """
     try:
         state = json.loads(path.read_bytes())
     except FileNotFoundError:
         return {}
     except ValueError:
         state = None
-    if not isinstance(state, dict) or not state:
+    if isinstance(state, dict) and (not key or key in state):
+        return state
+    if remedy:
         raise FootfallError(f"{path} is damaged. {remedy}")
-    return state
+    return {}
 
 
 def write_state(path: Path, state: dict[str, Any]) -> None:
@@ -80,12 +86,12 @@ class Workspace:
 
     def recall(self, key: str) -> Any:
         remedy = "Restore it from a backup, or delete it and give --timezone once more."
-        return read_state(self._record, remedy).get(key)
+        return read_state(self._record, remedy, "format").get(key)
 
     def remember(self, **values: Any) -> None:
         if any(self.recall(key) != value for key, value in values.items()):
             with self.turn("record"):
-                write_state(self._record, read_state(self._record, "") | values)
+                write_state(self._record, read_state(self._record) | values)
 
     def keep_zone(self) -> None:
         """Stages call this once they have succeeded, so that a refused change of zone is not remembered."""

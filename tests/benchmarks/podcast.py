@@ -6,9 +6,8 @@ import shutil
 from datetime import date, timedelta
 from itertools import islice
 
-from harness import FOOTFALL, REPEATS, main, python, show, timed
-
 from footfall.sample.logs import day_of_logs
+from harness import FOOTFALL, REPEATS, main, python, show, timed
 
 RULES = ["--rules", os.environ.get("RULES", "starter")]
 PARSE = """

@@ -3,9 +3,8 @@
 import shutil
 from datetime import date, timedelta
 
-from harness import FOOTFALL, REPEATS, main, python, show, timed
-
 from footfall.sample.hits import write_hits
+from harness import FOOTFALL, REPEATS, main, python, show, timed
 
 # A raw table, then one JSONExtract for each column, in one pass for events and one for rejects.
 USUAL = """

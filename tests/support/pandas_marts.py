@@ -61,7 +61,7 @@ def marts(events, steps=("add_to_cart", "/cart", "/checkout", "purchase")):
     moves = views.assign(
         date=views["session"].map(sessions["date"]), next_path=views.groupby("session")["path"].shift(-1)
     )
-    found = {
+    return {
         "daily_traffic": pd.DataFrame(traffic | sales).rename_axis("date"),
         "revenue": pd.DataFrame(sales),
         "pages": pd.DataFrame(pages).fillna(0),
@@ -75,7 +75,6 @@ def marts(events, steps=("add_to_cart", "/cart", "/checkout", "purchase")):
         "products": _products(events),
         "audience": _audience(sessions),
     }
-    return found
 
 
 def _funnel(events, sessions, steps):

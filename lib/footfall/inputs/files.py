@@ -70,7 +70,8 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise InputError(f"Cannot read {path}: {str(error).strip()}. Is the file whole and readable?") from error
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise InputError(f"Cannot read {path}: {cause}. Is the file whole and readable?") from error
 
 
 def open_bytes(path: Path) -> pa.NativeFile:

@@ -76,7 +76,9 @@ def layout_of(path: Path, expected: Collection[str], encoding: str = "utf-8") ->
         head = stream.read(HEAD_BYTES)
         text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
     if len(head) == HEAD_BYTES:
-        text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1] or text
+        text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
+        if not text:
+            raise InputError(f"{path} has no header: its first line is over 256 kB.")
     known = {plain(name) for name in expected}
     best: tuple[tuple[int, bool, int], Layout] | None = None
     for separator in ",;\t|":

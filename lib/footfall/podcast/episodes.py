@@ -12,7 +12,7 @@ from typing import Any
 import re2
 
 from footfall import clock
-from footfall.errors import FootfallError, InputError
+from footfall.errors import InputError
 from footfall.inputs import files
 from footfall.messages import say
 from footfall.podcast.funnel import media_file
@@ -36,9 +36,7 @@ class Catalogue:
 
     def __init__(self, workspace: Workspace) -> None:
         self._settings, self._cache_file = workspace.settings.podcast, workspace.podcast / "catalogue.json"
-        self._cache: dict[str, Any] = {}
-        with suppress(FootfallError):  # a damaged cache is simply made again
-            self._cache = read_state(self._cache_file, "")
+        self._cache = read_state(self._cache_file)
         self._is_changed = False
         if self._settings.media and not self._settings.media.is_dir():
             raise InputError(f"`podcast.media` is not a folder: {self._settings.media}")

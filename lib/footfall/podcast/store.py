@@ -47,7 +47,7 @@ class Store:
         self.folder = workspace.podcast
         self._file, self._remedy = self.folder / "state.json", _REMEDY.format(self.folder)
         try:
-            self.state = state = State(**read_state(self._file, self._remedy))
+            self.state = state = State(**read_state(self._file, self._remedy, "facts"))
             state.streams = [Stream(**stream) for stream in state.streams]  # type: ignore[arg-type]
             for name in ("salts", "rows", "facts"):
                 setattr(state, name, {int(day): value for day, value in getattr(state, name).items()})

@@ -1,13 +1,11 @@
 """The published podcast tables, all made from the facts."""
 
 from collections import Counter
-from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall import clock, engine, marts
-from footfall.errors import FootfallError
 from footfall.podcast.episodes import Catalogue
 from footfall.podcast.funnel import NO_DAY, Outcome
 from footfall.podcast.rows import SEPARATOR
@@ -52,9 +50,8 @@ def changed_days(state: State, since_version: int) -> list[int]:
 
 def publish(workspace: Workspace, store: Store, catalogue: Catalogue) -> None:
     """Publish what has changed since the last publication that finished."""
-    state, record, done = store.state, workspace.podcast / "published.json", {}
-    with suppress(FootfallError):  # then everything is published
-        done = read_state(record, "")
+    state, record = store.state, workspace.podcast / "published.json"
+    done = read_state(record)
     is_whole = done.get("origin") == state.origin and all(marts.has(workspace, name) for name in BY_DAY + WHOLE)
     days = changed_days(state, done["version"] if is_whole else 0)
     dates = [clock.day_numbered(day) if day != NO_DAY else None for day in days]

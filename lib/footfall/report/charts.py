@@ -120,6 +120,9 @@ class Headline:
         change = self.value - self.week_before
         return round(change if self.style == "share" else change / (abs(self.week_before) or math.nan), 3) + 0.0
 
+    def cells(self) -> list[str]:
+        return [self.name, spell(self.value, self.style), spell(self.week_before, self.style), self.change_text]
+
     @property
     def change_text(self) -> str:
         if math.isnan(self.change):

@@ -21,10 +21,15 @@ def web_sections(workspace: Workspace, day: date, counter: int | None = None) ->
     return sections
 
 
-def sections_of(workspace: Workspace, day: date, counter: int | None, tenant: str | None) -> list[Section]:
+def sections_of(
+    workspace: Workspace, day: date, only: str | None = None, counter: int | None = None, tenant: str | None = None
+) -> list[Section]:
     """Those of the day's page, or of a tenant's."""
-    sections = list(web_sections(workspace, day, counter).values()) if tenant is None else []
-    if tenant is not None or (counter is None and marts.has(workspace, "episode_stats")):
+    if only not in (None, "web", "podcast"):
+        raise InputError(f"`only` is 'web' or 'podcast', not {only!r}.")
+    only = "podcast" if tenant is not None else "web" if counter is not None else only
+    sections = list(web_sections(workspace, day, counter).values()) if only != "podcast" else []
+    if only == "podcast" or (not only and marts.has(workspace, "episode_stats")):
         from footfall.report.podcast import PodcastReport
 
         report = PodcastReport(workspace, day)

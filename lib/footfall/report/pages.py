@@ -1,10 +1,8 @@
 """The HTML pages. Each stage saves its own sections of a day, and the day's page is put together from all there are."""
 
 import hashlib
-import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import date
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +11,7 @@ from typing import Any
 import jinja2
 
 from footfall import atomic
-from footfall.workspace import Workspace
+from footfall.workspace import Workspace, read_state, write_state
 
 SECTIONS = ".sections"
 ORDER = ("run", "web", "events", "podcast", "notebooks", "quality")
@@ -63,34 +61,28 @@ def save(workspace: Workspace, day: date, **parts: dict[str, Any] | None) -> Pat
     """Replace some sections of a day's page. None removes one."""
     folder = workspace.report(day)
     with workspace.turn("reports"):
-        saved = {name: part for name, part in (_read(folder / SECTIONS / "parts.json") | parts).items() if part}
+        saved = {name: part for name, part in (read_state(folder / SECTIONS / "parts.json") | parts).items() if part}
         saved = {name: saved[name] for name in ORDER if name in saved}
-        atomic.write_text(folder / SECTIONS / "parts.json", json.dumps(saved))
+        write_state(folder / SECTIONS / "parts.json", saved)
         write_page(folder / "index.html", "Daily report", day, workspace, saved, home="../index.html")
         summary = {
             "figures": [figure for part in saved.values() for figure in part["figures"]],
             "levels": sorted({level for part in saved.values() for level, _ in part["alerts"]}, key=_LEVELS.index),
             "tenants": saved.get("podcast", {}).get("links", {}),
         }
-        atomic.write_text(folder / SECTIONS / "summary.json", json.dumps(summary))
+        write_state(folder / SECTIONS / "summary.json", summary)
     return folder / "index.html"
 
 
 def saved_part(workspace: Workspace, day: date, name: str) -> dict[str, Any]:
-    return dict(_read(workspace.report(day) / SECTIONS / "parts.json").get(name, {}))
+    return dict(read_state(workspace.report(day) / SECTIONS / "parts.json").get(name, {}))
 
 
 def write_index(workspace: Workspace) -> None:
     with workspace.turn("reports"):
         found = sorted(workspace.reports.glob(f"????-??-??/{SECTIONS}/summary.json"), reverse=True)
-        days = {date.fromisoformat(path.parts[-3]): summary for path in found if (summary := _read(path))}
+        days = {date.fromisoformat(path.parts[-3]): summary for path in found if (summary := read_state(path))}
         tenants = {name: f"{day}/{link}" for day in reversed(days) for name, link in days[day]["tenants"].items()}
         months = [(month, list(some)) for month, some in groupby(days.items(), lambda item: f"{item[0]:%B %Y}")]
         page = render("index", title="Reports", workspace=workspace, months=months, tenants=sorted(tenants.items()))
         atomic.write_text(workspace.reports / "index.html", page)
-
-
-def _read(path: Path) -> dict[str, Any]:
-    with suppress(FileNotFoundError, ValueError):  # the next run of each report notebook saves its sections again
-        return dict(json.loads(path.read_bytes()))
-    return {}

@@ -91,7 +91,7 @@ class PodcastReport:
         by_day = stats.groupby(["episode_id", "date"])["unique_downloads"].sum().to_dict()
         # With no release date, the first download stands in, if the logs show some days without one before it.
         seen_from = max(first_day, self._day - PACING_LOOK_BACK)
-        first_seen = {episode: day for episode, day in sorted(by_day, reverse=True)}
+        first_seen = dict(sorted(by_day, reverse=True))
         stated = dict(zip(episodes["episode_id"], episodes["date"], strict=True))
         released = {
             episode: release

@@ -159,7 +159,7 @@ class WebReport:
 
 def complete_through(workspace: Workspace) -> date:
     """The last day whose hits were loaded after it had ended."""
-    built = read_state(workspace.web_state, "Delete it, and run again.")
+    built = read_state(workspace.web_state)
     return date.fromisoformat(built.get("complete_through", "1970-01-01"))
 
 

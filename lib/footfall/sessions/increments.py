@@ -76,7 +76,7 @@ def _columns_of(workspace: Workspace) -> Columns:
 
 def _read_state(workspace: Workspace) -> dict[str, Any]:
     folder = workspace.sessionised
-    return read_state(folder / STATE, f"Move {folder} away, and the next run reads the event files again.")
+    return read_state(folder / STATE, f"Move {folder} away, and the next run reads the event files again.", "entries")
 
 
 def update_events(workspace: Workspace) -> Update:

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from footfall.warehouse import parser
 from footfall.warehouse.connection import Warehouse, WarehouseError
-from footfall.warehouse.contract import COLUMNS
 from footfall.warehouse.ledger import IN_BATCH, Batch, Ledger, Step
 from footfall.warehouse.schema import CONTRACT, DELIVERY, EVENT_KEY, RECEIPT, Table
 

@@ -37,7 +37,8 @@ class Refreshed:
 
 
 def read_built(workspace: Workspace) -> dict[str, Any]:
-    return read_state(workspace.web_state, "Delete it, and the next run builds the sessions and marts again.")
+    """What the last refresh built. If the record is damaged, everything is built again."""
+    return read_state(workspace.web_state)
 
 
 def marks_of(warehouse: Warehouse, where: str = "1", **values: Any) -> Marks:
