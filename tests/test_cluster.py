@@ -10,6 +10,7 @@ from footfall.warehouse import connection, schema
 from footfall.web.sessions import rebuild
 from support.cluster import PASSWORD, Cluster
 from support.hits import day_of_hits, visit, write
+from support.servers import tls_proxy
 
 DELIVERY = (
     "`kafka_topic` LowCardinality(String), `kafka_partition` UInt64, `kafka_offset` UInt64, "
@@ -89,6 +90,16 @@ def test_a_wrong_password_and_a_dead_server_are_named_without_the_password(comma
     cluster.stop(0)
     error = command("load", path, status=1).err
     assert "does not answer" in error and "s3cr3t" not in error
+
+
+def test_https_needs_a_certificate_that_it_can_trust(command, cluster, monkeypatch, tmp_path):
+    with tls_proxy(tmp_path, cluster.http[0]) as (port, certificate):
+        first, second = cluster.url().split(",")
+        secure = first.replace("http:", "https:").replace(str(cluster.http[0]), str(port))
+        monkeypatch.setenv("FOOTFALL_CLICKHOUSE_URL", f"{secure},{second}")
+        assert "certificate verify failed" in command("load", write("hits.jsonl", day_of_hits()), status=1).err
+        monkeypatch.setenv("FOOTFALL_CLICKHOUSE_URL", f"{secure}?ca_cert={certificate},{second}")
+        assert "40 accepted" in command("load", "hits.jsonl").out
 
 
 def test_a_workspace_refuses_another_warehouse_unless_told(command, cluster, monkeypatch):

@@ -122,6 +122,12 @@ def test_a_grown_file_adds_its_new_lines_and_an_unfinished_line_waits(command, m
     assert "93 raw" in command("check").out
 
 
+def test_one_file_can_span_many_days(command):
+    days = pd.date_range("2026-01-01", periods=150)
+    command("load", write("hits.jsonl", [visit(1, day.isoformat(), day.day_of_year) for day in days]))
+    assert "150 accepted" in command("check").out
+
+
 def test_bom_crlf_blank_lines_and_zstd(command):
     with pa.output_stream("hits.jsonl.zst") as file:
         file.write(("\ufeff" + "\r\n\r\n".join(day_of_hits(count=3)) + "\r\n  \r\n").encode())

@@ -1,5 +1,6 @@
 """Published tables: a folder of Parquet each, one file a month, replaced by atomic rename."""
 
+from collections import Counter
 from collections.abc import Collection
 from datetime import date
 from pathlib import Path
@@ -82,8 +83,9 @@ def days_in(workspace: Workspace, name: str) -> list[date]:
     return sorted(read(workspace, name)["date"].drop_null().unique().to_pylist()) if has(workspace, name) else []
 
 
-def days_with_data(workspace: Workspace) -> list[date]:
-    return sorted({day for name in ("daily_traffic", "event_days", "podcast_days") for day in days_in(workspace, name)})
+def days_with_data(workspace: Workspace) -> Counter[date]:
+    """For each such day, how many of the three inputs have it."""
+    return Counter(day for name in ("daily_traffic", "event_days", "podcast_days") for day in days_in(workspace, name))
 
 
 def latest_checks(workspace: Workspace) -> list[dict[str, Any]]:

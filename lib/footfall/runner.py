@@ -77,8 +77,9 @@ def _execute(
                     status, detail = "ok", _summary(notebook)
                 except FootfallError as error:
                     failures[stage], status, detail = error, "failed", "failed"
-            record.stage(stage.name, status, str(failures.get(stage, detail)))
-            say(f"[{number}/{len(stages)}] {stage.name}: {detail} ({time.monotonic() - started:.1f} s)")
+            seconds = round(time.monotonic() - started, 1)
+            record.stage(stage.name, status=status, seconds=seconds, detail=str(failures.get(stage, detail)))
+            say(f"[{number}/{len(stages)}] {stage.name}: {detail} ({seconds} s)")
     return failures
 
 
@@ -136,7 +137,7 @@ def _summed_up(failures: dict[Stage, FootfallError], folder: Path) -> FootfallEr
 
 def _check_days(workspace: Workspace, days: list[date]) -> None:
     """A quiet day between others is reported as such. One outside all the data is more likely a mistake."""
-    known = marts.days_with_data(workspace)
+    known = sorted(marts.days_with_data(workspace))
     if not known or days[-1] < known[0] or days[0] > known[-1]:
         have = f"There is data for {clock.name_days(known)}: choose with --date." if known else "The inputs hold none."
         raise InputError(f"There is no data for {clock.name_days(days)}. {have}")
@@ -156,8 +157,8 @@ class _Record:
         }
         write_state(self._file, self._state)
 
-    def stage(self, name: str, status: str, detail: str) -> None:
-        self._state["stages"][name] = {"status": status, "ended_at": _now(), "detail": detail}
+    def stage(self, name: str, **outcome: Any) -> None:
+        self._state["stages"][name] = outcome | {"ended_at": _now()}
         write_state(self._file, self._state)
 
     def end(self, status: str, error: str = "") -> None:

@@ -41,10 +41,12 @@ class Workbook:
 
     @property
     def day(self) -> date:
-        """The last reported day. If none was set and yesterday has no data, the newest day that has."""
+        """The last reported day. If none was set and yesterday has no data, the newest day that has it."""
         day = self.workspace.reported_days()[-1]
-        known = [day] if self.settings.date or self.settings.date_to else marts.days_with_data(self.workspace)
-        return day if day in known else max(known, default=day)
+        if self.settings.date or self.settings.date_to or day in (known := marts.days_with_data(self.workspace)):
+            return day
+        # One input often runs a little past the others, and that last sliver of a day is seldom the one wanted.
+        return max(sorted(known)[-2:], key=lambda day: (known[day], day), default=day)
 
     def marts(self) -> list[str]:
         """The names of the published tables."""

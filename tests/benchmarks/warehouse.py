@@ -25,7 +25,8 @@ run('CREATE TABLE errors (raw String, class String) ENGINE MergeTree ORDER BY cl
 run(f'''CREATE TABLE event ({', '.join(f'{name} {kind}' for name, kind in COLUMNS.items())}) ENGINE ReplacingMergeTree
     PARTITION BY EventDate ORDER BY (CounterID, EventDate, intHash32(ClientID), WatchID)''')
 run(f"INSERT INTO hits_raw SELECT * FROM file('{sys.argv[1]}/*.jsonl', LineAsString)")
-run(f"INSERT INTO event SELECT {', '.join(field(*column) for column in COLUMNS.items())} FROM hits_raw WHERE {fault} = ''")
+fields = ', '.join(field(*column) for column in COLUMNS.items())
+run(f"INSERT INTO event SELECT {fields} FROM hits_raw WHERE {fault} = ''")
 run(f"INSERT INTO errors SELECT raw, {fault} AS class FROM hits_raw WHERE class != ''")
 """
 # Loads each file as on its own day, since the checks cover the last seven load days.
@@ -62,10 +63,9 @@ def ours(folder, source, repeats=REPEATS):
 def load(folder):
     for rejects in (0.0, 0.02):
         source = hits(folder, 1_000_000, 7, rejects)
+        size = sum(path.stat().st_size for path in source.iterdir())
         lines = sum(path.read_bytes().count(b"\n") for path in source.iterdir())
-        print(
-            f"{lines:,} hits, {sum(path.stat().st_size for path in source.iterdir()) / 1e9:.2f} GB, {rejects:.0%} rejects"
-        )
+        print(f"{lines:,} hits, {size / 1e9:.2f} GB, {rejects:.0%} rejects")
         usual = show(
             "the usual design",
             timed(python(USUAL, source, folder / "usual"), lambda: shutil.rmtree(folder / "usual", True)),

@@ -56,10 +56,27 @@ def caddy(manual, folder):
     }.items():
         assert old in config
         config = config.replace(old, new)
-    (folder / "Caddyfile").write_text("{\n\tadmin off\n}\n" + config)
+    with _running_caddy(folder, config, port):
+        yield port
+
+
+@contextmanager
+def tls_proxy(folder, upstream):
+    """Yields its port, and the file of its self-signed certificate."""
+    (port,), certificate, key = free_ports(1), folder / "cert.pem", folder / "key.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1".split()  # noqa: SIM905
+    subprocess.run([program("openssl"), *request, "-out", certificate, "-keyout", key], check=True)
+    site = f"bind 127.0.0.1\ntls {certificate} {key}\nreverse_proxy 127.0.0.1:{upstream}"
+    with _running_caddy(folder, f"https://:{port} {{\n{site}\n}}", port):
+        yield port, certificate
+
+
+@contextmanager
+def _running_caddy(folder, config, port):
+    (folder / "Caddyfile").write_text("{\nadmin off\nauto_https off\n}\n" + config)
     with subprocess.Popen([program("caddy"), "run"], cwd=folder, env={"HOME": str(folder)}) as process:
         try:
             wait_for_port(port)
-            yield port
+            yield
         finally:
-            process.terminate()
+            process.kill()

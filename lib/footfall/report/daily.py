@@ -13,7 +13,7 @@ from footfall.workspace import Workspace
 
 
 def web_sections(workspace: Workspace, day: date, counter: int | None = None) -> dict[str, Section]:
-    sections = {}
+    sections: dict[str, Section] = {}
     if marts.has(workspace, "daily_traffic"):
         sections |= {"web": web.WebReport(workspace, day, counter).section(), "quality": web.quality_section(workspace)}
     if marts.has(workspace, "event_days"):

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -11,9 +12,9 @@ from matplotlib.ticker import MaxNLocator
 
 from footfall.report.charts import ACCENT, GREY, INK, WASH, Chart
 
-THEME = {
+THEME: Any = {
     "axes.edgecolor": GREY,
-    "axes.prop_cycle": matplotlib.cycler(color=[ACCENT, GREY, "#c2571a", "#5b4b9a", "#4d7c0f"]),
+    "axes.prop_cycle": f"cycler(color={[ACCENT, GREY, '#c2571a', '#5b4b9a', '#4d7c0f']})",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",

@@ -73,7 +73,7 @@ def write_hits(
     with path.open("w", encoding="utf-8") as file:
         for number, (source, hour) in enumerate(zip(sources, hours, strict=True)):
             at, visit = midnight + timedelta(hours=hour), _visit(draw, day, number, visits, source)
-            referrer = source[2]
+            referrer: object = source[2]
             for page, details in _steps(draw, source, f"{day:%y%m%d}-{number}"):
                 if at.astimezone(local).date() != day:
                     break

@@ -26,6 +26,12 @@ WRITING = {
     "parallel_distributed_insert_select": 0,
     "distributed_foreground_insert": 1,
     "async_insert": 0,
+    # Replicated tables would skip a rebuilt block as a retry. The ledger, not the server, guards against retries.
+    "insert_deduplicate": 0,
+    "deduplicate_insert": "disable",
+    "deduplicate_insert_select": "disable",
+    # A small site's file can span more than the default 100 days.
+    "max_partitions_per_insert_block": 0,
     "mutations_sync": 2,
     "alter_sync": 2,
     "kill_throw_if_noop": 0,
@@ -66,7 +72,7 @@ class Warehouse:
             yield self._clients[key]
         except (ClickHouseError, HTTPError) as error:
             cause = re.sub(
-                r"(?s)^.*?DB::\w*Exception: |\(version .*|\(for url .*", "", node.without_secrets(str(error))
+                r"(?s)^.*?(?:DB::\w*Exception: |Caused by )|\(version .*|\(for url .*", "", node.without_secrets(str(error))
             )
             if isinstance(error, OperationalError | HTTPError):
                 raise Unreachable(
@@ -127,7 +133,7 @@ class Warehouse:
             self.on_shards(f"ALTER TABLE {table.rep} $on_cluster REPLACE PARTITION '{day:%Y-%m-%d}' FROM {source.rep}")
 
     def pause_merges(self, tables: Iterable[Table]) -> None:
-        """Embedded, a merge takes the load's own cores and is dropped on closing. The pause ends with the connection."""
+        """Embedded, a merge takes the load's cores and is dropped on closing. The pause ends with the connection."""
         for table in tables if self.name == EMBEDDED else ():
             self.run(f"SYSTEM STOP MERGES {table.rep}")
 

@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from footfall.errors import FootfallError, InputError, nearest
+from footfall.messages import say
 from footfall.settings import Kafka
 from footfall.warehouse.connection import Warehouse
 from footfall.warehouse.hit_files import clipped
@@ -59,6 +60,8 @@ def drain(workspace: Workspace, source: Kafka, warehouse: Warehouse, ledger: Led
             partitions = [TopicPartition(source.topic, number) for number in sorted(topics[source.topic].partitions)]
             ends = [consumer.get_watermark_offsets(partition, PATIENCE_SECONDS) for partition in partitions]
             for place, (low, high) in zip(consumer.committed(partitions, PATIENCE_SECONDS), ends, strict=True):
+                if 0 <= place.offset < low:
+                    say(f"Kafka dropped offsets {place.offset} to {low - 1} of partition {place.partition} unread.")
                 # Past the end means that the topic was made anew.
                 offset = place.offset if low <= place.offset <= high else low
                 while offset < high:

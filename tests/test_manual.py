@@ -1,0 +1,117 @@
+"""The manual's commands, recipes and tables, against the product."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from datetime import date
+from pathlib import Path
+
+import pytest
+import yaml
+from pydantic import BaseModel
+
+import footfall
+from conftest import ROOT
+from footfall import clock, settings
+from footfall.podcast import agents, fetch
+from footfall.sample import events, hits, logs
+from footfall.warehouse.contract import COLUMNS
+from footfall.workbook import Workbook
+from support.logs import request
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PROGRAMS = Path(sys.executable).parent
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def blocks(text, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", text)
+
+
+def defaults(model, prefix=""):
+    for name, field in model.model_fields.items():
+        section = settings.Kafka if name == "kafka" else field.annotation
+        if isinstance(section, type) and issubclass(section, BaseModel):
+            yield from defaults(section, f"{name}.")
+        else:
+            yield prefix + name, None if field.is_required() else field.default
+
+
+def test_the_settings_table_has_every_setting_and_its_default():
+    rows = re.findall(r"(?m)^\| `([a-z_.]+)` \| (?:`(.*?)` )?\|", page("settings.md"))
+    documented = {name: yaml.safe_load(default.replace(r"\|", "|")) for name, default in rows}
+    assert documented == dict(defaults(settings.Settings)) | {"workspace": "."}
+
+
+def test_the_template_is_valid_with_every_line_switched_on(tmp_path):
+    text = (ROOT / "params/template.yml").read_text(encoding="utf-8")
+    (tmp_path / "all.yml").write_text(re.sub(r"(?m)^# ( *[a-z_]+:)", r"\1", text), encoding="utf-8")
+    assert settings.read_settings(tmp_path / "all.yml").kafka.topic == "hits"
+
+
+def test_the_table_of_a_hit_is_the_contract():
+    rows = re.findall(r"(?m)^\| ([\w, ]+) \| `([\w(')]+)` \|$", page("warehouse.md"))
+    assert [(name, kind) for names, kind in rows for name in names.split(", ")] == list(COLUMNS.items())
+
+
+def test_the_api_page_names_every_method():
+    assert set(re.findall(r"`book\.(\w+)", page("api.md"))) == {name for name in vars(Workbook) if name[0] != "_"}
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", path.read_text(encoding="utf-8")):
+        assert (path.parent / target).is_file(), target
+        if anchor:
+            assert re.search(
+                rf"(?mi)^#+ {anchor.replace('-', ' ')}$", (path.parent / target).read_text(encoding="utf-8")
+            )
+
+
+def test_the_commands_and_the_python_run(command, monkeypatch):
+    day, starter = date(2026, 6, 14), Path(agents.__file__).parent / "starter"
+    for folder in ("hits", "events", "params"):
+        Path(folder).mkdir()
+    hits.write_hits(Path(f"hits/{day}.jsonl"), day, 200)
+    events.write_events(Path("events/a.parquet"), day, 1, 500, 50)
+    Path("podcast_access.log").write_text("".join(logs.day_of_logs(day, 50)))
+    Path("params/footfall.yml").write_text("logs: podcast_access.log")
+    # The download has its own test, on loopback.
+    monkeypatch.setattr(fetch, "fetch_rules", lambda workspace: str(shutil.copytree(starter, workspace.rules)))
+    pages = [
+        ROOT / "README.md",
+        *(ROOT / "docs" / f"{name}.md" for name in ("warehouse", "sessions", "podcast", "scheduling")),
+    ]
+    text = "".join(block for path in pages for block in blocks(path.read_text(encoding="utf-8"), "sh"))
+    commands = [shlex.split(line, comments=True)[1:] for line in text.splitlines() if line.startswith("footfall ")]
+    assert len(commands) > 15
+    for arguments in commands:
+        command(*arguments)
+    assert footfall.open().mart("daily_traffic").equals(footfall.open("site").mart("daily_traffic"))
+    exec("".join(blocks(page("api.md"), "python")), {})
+    assert Path("sources.png").is_file()
+
+
+def test_the_cron_and_papermill_recipes(command, tmp_path):
+    command("init", ".", "--rules", "starter")
+    with Path("params/footfall.yml").open("a") as file:
+        file.write("logs: access.log\n")
+    yesterday = clock.now() - clock.DAY
+    Path("access.log").write_text(request(yesterday) + request(clock.now()))
+    report = Path(f"reports/{yesterday.date()}/podcast/show.html")
+    for line in blocks(page("scheduling.md"), "crontab")[0].splitlines():
+        job = line.split(maxsplit=5)[5].replace("/opt/footfall/bin", str(PROGRAMS)).replace("/srv/site", str(tmp_path))
+        subprocess.run(
+            ["/bin/sh", "-c", job], env={"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)}, cwd="/", check=True
+        )
+    by_cron = report.read_bytes()
+    report.unlink()
+    environment = os.environ | {"PATH": f"{PROGRAMS}:{os.environ['PATH']}"}
+    subprocess.run(["bash", "-c", blocks(page("scheduling.md"), "bash")[0]], env=environment, check=True)
+    assert report.read_bytes() == by_cron
