@@ -52,7 +52,7 @@ class Kernels:
         try:
             done = papermill.execute_notebook(
                 *paths, parameters, km=manager, kernel_name="python3", language="python", progress_bar=False,
-                stderr_file=sys.stderr, cleanup_kc=False,
+                stderr_file=sys.stderr,
             )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             if error.ename in ("InputError", "FootfallError", "WarehouseError", "Unreachable"):
