@@ -132,6 +132,21 @@ def test_a_failed_stage_is_named_with_its_cause_and_notebook(command, code, caus
     assert json.loads(command("status", "--json").out)["last_run"]["status"] == "failed"
 
 
+def test_a_failure_stays_on_the_page_until_its_own_stage_succeeds():
+    Path("access.log").write_text(request())
+    Path("hits.jsonl").touch()
+    inputs, page = (
+        ["--hits", "hits.jsonl", "--logs", "access.log", "--rules", "starter", *DAY],
+        Path("reports/2026-06-01/index.html"),
+    )
+    assert "it is empty" in run(*inputs, status=2).stderr
+    run(*inputs, "--only", "podcast_report")
+    assert "The stage load failed" in page.read_text(encoding="utf-8")
+    write("hits.jsonl", day_of_hits())
+    run(*inputs, "--only", "load", "--only", "podcast_report")
+    assert "The stage load failed" not in page.read_text(encoding="utf-8")
+
+
 def test_sigterm_ends_a_run_cleanly_and_a_second_run_waits(command):
     own_notebook(
         "07_mine",

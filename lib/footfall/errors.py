@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+CHECKS_FAILED = "Checks failed"  # opens that error, which reaches the runner from a kernel as text
+
 
 class FootfallError(Exception):
     """A stage or a check failed."""

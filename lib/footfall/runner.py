@@ -7,13 +7,14 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from footfall import atomic, clock, marts
+from footfall import clock, marts
 from footfall.errors import FootfallError, InputError, explain
 from footfall.inputs import files
 from footfall.messages import say
-from footfall.report import pages
+from footfall.report import run_pages
+from footfall.run_record import RunRecord
 from footfall.stages import NEEDS, Stage, stages_of
-from footfall.workspace import Workspace, read_state, write_state
+from footfall.workspace import Workspace
 
 
 def run(workspace: Workspace, only: Sequence[str] = (), params: Path | None = None) -> Path | None:
@@ -24,13 +25,13 @@ def run(workspace: Workspace, only: Sequence[str] = (), params: Path | None = No
     parameters = workspace.settings.parameters() | ({} if workspace.settings.date_to else {"date": str(days[0])})
     parameters |= {"params": str(params.absolute())} if params else {}
     with workspace.turn("run"):
-        record = _Record(workspace, days)
+        record = RunRecord(workspace, days, is_whole=not only)
         try:
             _check_inputs(workspace, names)
             failures = _execute(workspace, stages, parameters, record)
             reports = any(stage.is_own or stage.name.endswith("report") for stage in stages)
             if reports:
-                _note_failures(workspace, failures)
+                run_pages.note_failures(workspace, record.failures())
             if failures:
                 raise _summed_up(failures, workspace.report(days[-1]))
             if reports:
@@ -56,7 +57,7 @@ def _check_inputs(workspace: Workspace, names: set[str]) -> None:
 
 
 def _execute(
-    workspace: Workspace, stages: list[Stage], parameters: dict[str, Any], record: "_Record"
+    workspace: Workspace, stages: list[Stage], parameters: dict[str, Any], record: RunRecord
 ) -> dict[Stage, FootfallError]:
     from footfall.kernels import kernels
 
@@ -73,7 +74,7 @@ def _execute(
                 try:
                     notebook = pool.execute(stage.notebook, executed, parameters, stage.is_own)
                     if stage.is_own:
-                        _publish_own(workspace, stage, notebook)
+                        run_pages.publish_notebook(workspace, stage.name, notebook)
                     status, detail = "ok", _summary(notebook)
                 except FootfallError as error:
                     failures[stage], status, detail = error, "failed", "failed"
@@ -95,34 +96,6 @@ def _summary(notebook: Any) -> str:
     return printed.strip().rpartition("\n")[2] or "done"
 
 
-def _publish_own(workspace: Workspace, stage: Stage, notebook: Any) -> None:
-    """The notebook's text and outputs become a page, linked from the last day's report."""
-    from nbconvert import HTMLExporter
-
-    # The basic template is the cells alone. The others load scripts from elsewhere.
-    exporter = HTMLExporter(
-        template_name="basic", exclude_input=True, exclude_input_prompt=True, exclude_output_prompt=True
-    )
-    day, name = workspace.reported_days()[-1], f"notebook-{pages.file_name(stage.name)}"
-    html = pages.render("notebook", title=stage.name, html=exporter.from_notebook_node(notebook)[0])
-    atomic.write_text(workspace.report(day) / name, html)
-    links = pages.saved_part(workspace, day, "notebooks").get("links", {}) | {stage.name: name}
-    pages.save(workspace, day, notebooks=pages.part("Notebooks", pages.render("links", links=links), links=links))
-
-
-def _note_failures(workspace: Workspace, failures: dict[Stage, FootfallError]) -> None:
-    """A page must not look sound when a stage behind it has failed. Failed checks are on it already."""
-    alerts = [
-        ("fail", f"The stage {stage.name} failed, so figures here may be stale or missing: {error}")
-        for stage, error in failures.items()
-        if not str(error).startswith("Checks failed")
-    ]
-    for day in workspace.reported_days():
-        if (workspace.report(day) / "index.html").exists() and (alerts or pages.saved_part(workspace, day, "run")):
-            pages.save(workspace, day, run=pages.part(alerts=alerts) if alerts else None)
-    pages.write_index(workspace)
-
-
 def _summed_up(failures: dict[Stage, FootfallError], folder: Path) -> FootfallError:
     lines = []
     for stage, error in failures.items():
@@ -141,29 +114,3 @@ def _check_days(workspace: Workspace, days: list[date]) -> None:
     if not known or days[-1] < known[0] or days[0] > known[-1]:
         have = f"There is data for {clock.name_days(known)}: choose with --date." if known else "The inputs hold none."
         raise InputError(f"There is no data for {clock.name_days(days)}. {have}")
-
-
-class _Record:
-    """Our own record, since a saved notebook says that all went well even after its kernel died."""
-
-    def __init__(self, workspace: Workspace, days: list[date]) -> None:
-        self._file, earlier = workspace.last_run, read_state(workspace.last_run)
-        # An hourly run of one stage must not hide how the others last ended.
-        self._state = {
-            "status": "running",
-            "started_at": _now(),
-            "days": [days[0], days[-1]],
-            "stages": earlier.get("stages", {}),
-        }
-        write_state(self._file, self._state)
-
-    def stage(self, name: str, **outcome: Any) -> None:
-        self._state["stages"][name] = outcome | {"ended_at": _now()}
-        write_state(self._file, self._state)
-
-    def end(self, status: str, error: str = "") -> None:
-        write_state(self._file, self._state | {"status": status, "ended_at": _now(), "error": error})
-
-
-def _now() -> str:
-    return clock.now().isoformat(timespec="seconds")

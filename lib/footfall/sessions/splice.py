@@ -17,7 +17,7 @@ from thrift.Thrift import TType
 from thrift.transport.TTransport import TMemoryBuffer
 
 MAGIC = b"PAR1"
-SCHEMA, NUM_ROWS, ROW_GROUPS, KEY_VALUES, CREATED_BY, COLUMN_ORDERS = 2, 3, 4, 5, 6, 7  # FileMetaData
+SCHEMA, NUM_ROWS, ROW_GROUPS, KEY_VALUES, COLUMN_ORDERS = 2, 3, 4, 5, 7  # FileMetaData
 NAME, NUM_CHILDREN = 4, 5  # SchemaElement
 COLUMNS, TOTAL_BYTES, GROUP_ROWS = 1, 2, 3  # RowGroup
 FILE_OFFSET, META_DATA = 2, 3  # ColumnChunk

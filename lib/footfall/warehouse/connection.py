@@ -72,7 +72,9 @@ class Warehouse:
             yield self._clients[key]
         except (ClickHouseError, HTTPError) as error:
             cause = re.sub(
-                r"(?s)^.*?(?:DB::\w*Exception: |Caused by )|\(version .*|\(for url .*", "", node.without_secrets(str(error))
+                r"(?s)^.*?(?:DB::\w*Exception: |Caused by )|\(version .*|\(for url .*",
+                "",
+                node.without_secrets(str(error)),
             )
             if isinstance(error, OperationalError | HTTPError):
                 raise Unreachable(

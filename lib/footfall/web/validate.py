@@ -7,7 +7,7 @@ from functools import partial
 import pyarrow as pa
 
 from footfall import clock, marts
-from footfall.errors import FootfallError, InputError
+from footfall.errors import CHECKS_FAILED, FootfallError, InputError
 from footfall.warehouse import checks as layers
 from footfall.warehouse.balance import Scope, balance
 from footfall.warehouse.checks import Finding, Subject
@@ -72,7 +72,7 @@ class Results:
 
     def raise_if_failed(self) -> None:
         if failed := self.with_status("fail"):
-            raise FootfallError(f"Checks failed: {', '.join(failed)}. `footfall check` shows the offenders.")
+            raise FootfallError(f"{CHECKS_FAILED}: {', '.join(failed)}. `footfall check` shows the offenders.")
 
 
 def validate(workspace: Workspace, everything: bool = False) -> Results:

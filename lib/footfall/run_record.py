@@ -1,0 +1,31 @@
+"""Our own record of a run, since a saved notebook says that all went well even after its kernel died."""
+
+from datetime import date
+from typing import Any
+
+from footfall import clock
+from footfall.workspace import Workspace, read_state, write_state
+
+
+class RunRecord:
+    def __init__(self, workspace: Workspace, days: list[date], is_whole: bool) -> None:
+        self._file = workspace.last_run
+        # An hourly run of a few stages must not hide how the others last ended.
+        self._stages = {} if is_whole else read_state(self._file).get("stages", {})
+        self._state = {"status": "running", "started_at": _now(), "days": [days[0], days[-1]], "stages": self._stages}
+        write_state(self._file, self._state)
+
+    def stage(self, name: str, **outcome: Any) -> None:
+        self._stages[name] = outcome | {"ended_at": _now()}
+        write_state(self._file, self._state)
+
+    def failures(self) -> dict[str, str]:
+        """The cause for each stage whose last run failed."""
+        return {name: stage["detail"] for name, stage in self._stages.items() if stage["status"] == "failed"}
+
+    def end(self, status: str, error: str = "") -> None:
+        write_state(self._file, self._state | {"status": status, "ended_at": _now(), "error": error})
+
+
+def _now() -> str:
+    return clock.now().isoformat(timespec="seconds")
