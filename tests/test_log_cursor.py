@@ -134,6 +134,34 @@ def test_late_lines_after_logs_were_deleted_are_added_and_marked(command):
     assert list(book.mart("episode_stats")["unique_downloads"]) == [2, 1]
 
 
+@pytest.mark.parametrize("change", ["joined", "trimmed"])
+def test_logs_that_are_joined_or_trimmed_after_being_read(command, monkeypatch, change):
+    monkeypatch.setattr(cursor, "BLOCK_BYTES", 9_000)
+    lines = traffic(2, 2)
+    Path("access.log.1").write_text("".join(lines[:40]))
+    counted(lines[40:80])
+    if change == "joined":
+        Path("access.log.1").unlink()
+    counted(lines if change == "joined" else lines[55:])
+    command("podcast", "access.log", "--rules", "starter", "--recount")
+    ours = figures()
+    Path("access.log.1").unlink(missing_ok=True)
+    counted(lines, "once")
+    assert ours == figures("once")
+
+
+@pytest.mark.parametrize("change", [["--window", "calendar_day"], ["--timezone", "America/Los_Angeles"]])
+def test_a_new_method_leaves_the_days_whose_logs_are_gone(command, change):
+    lines = [request(START + timedelta(hours=7 * step), f"198.51.100.{1 + step % 2}") for step in range(14)]
+    Path("access.log.1").write_text("".join(lines[:8]))
+    book = counted(lines[8:])
+    before = book.mart("episode_stats", last="2026-06-02")
+    Path("access.log.1").unlink()
+    command("podcast", "access.log", "--rules", "starter", "--recount", *change)
+    assert book.mart("episode_stats", last="2026-06-02").equals(before)
+    assert sum(outcomes(counted([*lines[8:], request("2026-06-05 09:00")])).values()) == 15
+
+
 def test_a_line_from_the_future_closes_no_day():
     now = datetime.now(UTC)
     book = counted([request(now - timedelta(hours=1)), request(now + timedelta(days=900))])

@@ -112,6 +112,7 @@ def test_the_cron_and_papermill_recipes(command, tmp_path):
         )
     by_cron = report.read_bytes()
     report.unlink()
+    Path("params/footfall.yml").write_text("logs: access.log\nrules: starter\n")  # with no word of the workspace
     environment = os.environ | {"PATH": f"{PROGRAMS}:{os.environ['PATH']}"}
     subprocess.run(["bash", "-c", blocks(page("scheduling.md"), "bash")[0]], env=environment, check=True)
     assert report.read_bytes() == by_cron

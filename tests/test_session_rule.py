@@ -119,7 +119,12 @@ def test_file_by_file_equals_all_at_once(tmp_path_factory, rows, rule, data):
     assert (days["sessions"].sum(), days["events"].sum()) == (len(set(ids) - {None}), len(ids) - ids.count(None))
 
 
-@pytest.mark.parametrize("split", [[], ["midnight"], ["campaign"]], ids=str)
+@pytest.mark.parametrize(
+    ("layout", "split"),
+    [("embedded", []), ("embedded", ["campaign"]), ("two shards", ["midnight"])],
+    indirect=["layout"],
+    ids=str,
+)
 def test_in_the_warehouse_with_late_hits(command, layout, split):
     """Each drawn case is a counter of its own, so that all share the few loads."""
     cases = []

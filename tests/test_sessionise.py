@@ -40,6 +40,7 @@ SAVED = {
     "clean.csv": text(),
     "semicolons.csv": text("visitor_id;timestamp", "{visitor};{at:%d.%m.%Y %H:%M:%S}", "\r\n"),
     "padded.csv": text("timestamp, visitor_id", "{at:%Y-%m-%d %H:%M} , {visitor} "),
+    "compact.csv": text(row="{visitor},{at:%Y%m%d%H%M%S}"),
     "bom.csv": "\ufeff" + text(),
     "title.csv": "Events of June\n\n" + text() + ",\n\n",
     "case.csv": text("Visitor ID,TIMESTAMP"),
@@ -183,6 +184,43 @@ def test_increments_read_only_what_is_new_and_keep_deleted_files(command):
     assert list(book.mart("event_days")["sessions"]) == [1, 1]
     footfall.open(events="*.csv", sessions={"gap": "10m"}).sessionise()
     assert book.query("SELECT DISTINCT session_id FROM sessionised").size == 4
+
+
+def test_increments_are_not_doubled_by_compressing_growing_or_moving(command):
+    def events(workspace):
+        book = footfall.open(workspace, events="in")
+        book.sessionise()
+        return book.mart("event_days")["events"].sum()
+
+    Path("a/in").mkdir(parents=True)
+    Path("a/in/day.csv").write_text(text())
+    assert events("a") == 5
+    Path("a/in/day.csv.gz").write_bytes(gzip.compress(text().encode()))
+    assert events("a") == 5
+    Path("a/in/day.csv").unlink()
+    Path("a/in/day.csv.gz").write_bytes(gzip.compress(f"{text()}bo,2026-06-13\n".encode()))
+    assert events("a") == 6
+    Path("a").rename("b")
+    Path("b/in/day.csv.gz").write_bytes(gzip.compress(text().replace("007", "008").encode()))
+    assert events("b") == 5
+
+
+def test_one_output_file_never_changes_a_value(command):
+    at = pd.Timestamp(NINE, unit="us")
+    frames = {"small": (5, at), "float": (5.0, at), "large": (2**60 + 1, at), "zoned": (5, at.tz_localize("UTC"))}
+    for name, (visitor, time) in frames.items():
+        pd.DataFrame({"visitor": [visitor], "time": [time]}).to_parquet(f"{name}.parquet")
+    assert "1 session" in command("sessionise", "small.parquet", "float.parquet", "--out", "out.parquet").err
+    for pair in (["large.parquet", "float.parquet"], ["small.parquet", "zoned.parquet"]):
+        assert "a folder" in command("sessionise", *pair, "--out", "out.parquet", status=2).err
+        command("sessionise", *pair, "--out", "out")
+    Path("in.jsonl").write_text(
+        '{"visitor": 1, "time": 20260601, "v": "x", "o": {"a": "b"}}\n{"visitor": 1, "time": 20260602, "v": 1}\n'
+    )
+    assert "2 sessions" in command("sessionise", "in.jsonl", "--out", "out.csv").err
+    assert pd.read_csv("out.csv")[["v", "o"]].iloc[0].tolist() == ["x", '{"a":"b"}']
+    Path("in.jsonl").write_text('{"visitor": 1, "time": 1, "E": 1, "e": 2}\n')
+    assert "two letter cases" in command("sessionise", "in.jsonl", "--out", "out.csv", status=2).err
 
 
 def test_public_logs(command, shared):

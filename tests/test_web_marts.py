@@ -132,6 +132,19 @@ def test_people_are_stitched_for_past_days_and_sessions_stay():
     book.sessionise()
     assert book.mart("people")[["visitors", "people"]].to_numpy().tolist() == [[3, 2], [1, 1]]
     assert published(book).items() > before.items()
+    assert "people" not in built(".", [visit(9, "2026-06-03T09:00", 9)]).marts()
+
+
+def test_values_from_a_mart_serve_as_parameters():
+    book = built(".", day_of_hits())
+    day, counter = book.mart("daily_traffic")["date"].max(), book.mart("daily_traffic")["counter_id"].max()
+    assert book.sql("SELECT count() FROM ods.event_dist WHERE EventDate = {day:Date}", day=day).iat[0, 0] == 40
+    assert (
+        book.query("SELECT events FROM daily_traffic WHERE counter_id = $id AND date = $day", id=counter, day=day).iat[
+            0, 0
+        ]
+        == 40
+    )
 
 
 def test_a_sample_is_an_estimate_and_says_so():

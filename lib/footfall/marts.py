@@ -1,5 +1,6 @@
 """Published tables: a folder of Parquet each, one file a month, replaced by atomic rename."""
 
+import shutil
 from collections import Counter
 from collections.abc import Collection
 from datetime import date
@@ -48,6 +49,11 @@ def publish(workspace: Workspace, name: str, rows: pa.Table, days: Collection[da
             parts.insert(0, kept.filter(pc.invert(_on(kept, days))))
         with atomic.new_file(path) as draft:
             pq.write_table(pa.concat_tables(parts).sort_by("date"), draft, compression="zstd")
+
+
+def withdraw(workspace: Workspace, *tables: str) -> None:
+    for name in tables:
+        shutil.rmtree(workspace.marts / name, ignore_errors=True)
 
 
 def names(workspace: Workspace) -> list[str]:

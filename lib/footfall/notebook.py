@@ -7,6 +7,7 @@ import re
 import shutil
 import tempfile
 from datetime import date
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -36,6 +37,8 @@ def begin(variables: dict[str, Any], after: str | tuple[str, ...] = ()) -> Workb
     plain = str | int | float | list | dict | date | os.PathLike
     given = {name: variables[name] for name in names if isinstance(variables.get(name), plain)}
     _set_style()
+    if given.get("workspace") == "." and Path.cwd().name == "notebooks":
+        given["workspace"] = ".."  # JupyterLab runs a notebook in its own folder, and papermill in the caller's
     if not given.keys() & _SOURCES:
         from footfall.sample.demo import LAST
 

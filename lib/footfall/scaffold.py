@@ -27,8 +27,7 @@ def initialise(workspace: Workspace) -> str:
             for cell in notebook["cells"]:
                 if cell["cell_type"] == "code":
                     cell |= {"outputs": [], "execution_count": None}
-                    # JupyterLab runs a notebook in its own folder.
-                    cell["source"] = [line.replace("workspace = None", 'workspace = ".."') for line in cell["source"]]
+                    cell["source"] = [line.replace("workspace = None", 'workspace = "."') for line in cell["source"]]
             notebook["metadata"]["footfall"] = digest_of(notebook)
             atomic.write_text(copy, json.dumps(notebook, indent=1, ensure_ascii=False))
     workspace.keep_zone()

@@ -30,6 +30,17 @@ def open(workspace: str | Path = ".", params: str | Path | None = None, **settin
     return Workbook(Workspace.open(workspace, Path(params) if params else None, **settings))
 
 
+def _plain(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Values taken from a DataFrame, as the engines accept them. There a day is a Timestamp at midnight."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, pd.Timestamp):
+            return value.date() if value == value.normalize() and not value.tz else value.to_pydatetime()
+        return value.tolist() if hasattr(value, "tolist") else value
+
+    return {name: plain(value) for name, value in parameters.items()}
+
+
 class Workbook:
     """It holds no connection and no lock between calls, so an open notebook never blocks a scheduled run."""
 
@@ -63,16 +74,16 @@ class Workbook:
         """Ask the warehouse. A parameter is written as `{name:Type}`."""
         from footfall.warehouse.adhoc import stream
 
-        parts = list(stream(self.workspace, query, parameters or None))
+        parts = list(stream(self.workspace, query, _plain(parameters) or None))
         return frame_of(pa.concat_tables(parts)) if parts else pd.DataFrame()
 
     def query(self, query: str, **parameters: Any) -> pd.DataFrame:
         """Ask DuckDB about the published tables and `sessionised`. A parameter is written as `$name`."""
-        return frame_of(queries.ask(self.workspace, query, parameters))
+        return frame_of(queries.ask(self.workspace, query, _plain(parameters)))
 
     def recent_events(self, limit: int = 200_000) -> pd.DataFrame:
         """`visitor` and `time` of the reported day's hits, or else of the newest event file's last rows."""
-        return frame_of(queries.recent_events(self.workspace, self.day, limit))
+        return frame_of(queries.recent_events(self.workspace, self.day, max(limit, 1)))
 
     def funnel(self, steps: Iterable[str], first: Day = None, last: Day = None, counter: int | None = None) -> Chart:
         """Sessions that took your steps in order. A step is an event type, or a path that may end in `*`."""

@@ -29,6 +29,16 @@ def days_of(at_us: NDArray[np.int64], zone: str) -> NDArray[np.int32]:
     return days[(np.searchsorted(midnights, at_us, "right") - 1).clip(0)].astype(np.int32)
 
 
+def _as_compact_dates(numbers: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """20260601 and 20260601090000 as times. As epochs they would lie in 1970, or in the 27th century."""
+    least, most = (bound.as_py() or 0 for bound in pc.min_max(numbers).values())
+    for spelling, year in (("%Y%m%d", 10**4), ("%Y%m%d%H%M%S", 10**10)):
+        if 1971 * year <= least <= most < 2106 * year:
+            query = f"SELECT try_strptime(t::VARCHAR, '{spelling}') FROM rows"
+            return evaluate(query, pa.table({"t": numbers}))[0]
+    return None
+
+
 def _are_serials(times: pa.ChunkedArray) -> bool:
     """Would all these, taken for epoch seconds, be a spreadsheet's numbers for days from 1968 to 2105?"""
     least, most = pc.min_max(times).values()
@@ -80,6 +90,8 @@ class TimeReader:
             if zone or self.zone == "UTC":
                 return column.cast(pa.int64())
             return evaluate("SELECT epoch_us(timezone($zone, t)) FROM rows", pa.table({"t": column}), zone=self.zone)[0]
+        if pa.types.is_integer(kind) and (compact := _as_compact_dates(column)) is not None:
+            return self._read(compact)
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
             exact = "t" if pa.types.is_integer(kind) else "try_cast(t::VARCHAR AS DECIMAL(28, 9))"
             return evaluate(f"SELECT {sql('inputs/epoch', number=exact)} FROM rows", pa.table({"t": column}))[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from footfall.errors import InputError
 from footfall.messages import counted, say
 from footfall.podcast import facts, retention, tables
 from footfall.podcast.agents import rules_of
-from footfall.podcast.cursor import Cursor, find_logs
+from footfall.podcast.cursor import Cursor, Repeats, find_logs
 from footfall.podcast.episodes import Catalogue
 from footfall.podcast.funnel import LATEST_US, NO_DAY, Funnel, Outcome
 from footfall.podcast.intake import Intake
@@ -46,14 +47,14 @@ def count_downloads(workspace: Workspace, recount: bool = False) -> Counted:
     if not workspace.settings.logs:
         raise InputError("Name the logs to read, or set `logs` in the params file.")
     with workspace.turn("podcast figures"), workspace.scratch("podcast") as work:
-        store = Store(workspace)
-        paths, old_zone = find_logs(workspace.settings.logs), store.state.method.get("timezone", workspace.zone)
-        run = _Run(_with_method(workspace, store.state, recount), store, Spool(work))
-        run.intake.read_new(paths)
+        run = _Run(workspace, recount, work / "first")
+        if run.cursor.found_repeats:
+            run = _Run(workspace, recount, work / "second", run.cursor.found_repeats)
+        store = run.store
         problems = "\n".join(map(str, run.intake.problems[:5]))
         if problems and not store.state.facts and not run.intake.lines:
             raise InputError(problems)
-        run.recount(old_zone, recount)
+        run.recount(recount)
         touched = run.count()
         store.commit()
         workspace.keep_zone()
@@ -91,14 +92,20 @@ def _with_method(workspace: Workspace, state: State, recount: bool) -> Workspace
 
 
 class _Run:
-    def __init__(self, workspace: Workspace, store: Store, spool: Spool) -> None:
-        self.workspace, self._store, self._state, self._spool = workspace, store, store.state, spool
+    def __init__(self, workspace: Workspace, recount: bool, folder: Path, repeats: Repeats | None = None) -> None:
+        """Read what is new. Nothing is stored until the store commits."""
+        folder.mkdir()
+        paths, store = find_logs(workspace.settings.logs), Store(workspace)
+        self.store, self._state, self._spool, self._old_method = store, store.state, Spool(folder), store.state.method
+        self.workspace = workspace = _with_method(workspace, store.state, recount)
         self._rules, self._labels = rules_of(workspace), Labels()
         store.begin()
         self.catalogue = Catalogue(workspace)
         funnel = Funnel(workspace, self._rules, self._labels, store.salt_of)
-        self.intake = Intake(Cursor(self._state.streams), funnel, spool)
-        self._recounted_from = NEVER
+        self.cursor = Cursor(self._state.streams, repeats)
+        self.intake = Intake(self.cursor, funnel, self._spool)
+        self.intake.read_new(paths)
+        self._recounted_from, self._frozen_before = NEVER, NO_DAY
 
     def _day(self, at_us: int, zone: str | None = None) -> int:
         return clock.number_of(clock.day_of(at_us, zone or self.workspace.zone))
@@ -106,9 +113,9 @@ class _Run:
     def _start(self, day: int, zone: str | None = None) -> int:
         return clock.start_of(clock.day_numbered(day), zone or self.workspace.zone)
 
-    def recount(self, old_zone: str, is_asked: bool) -> None:
+    def recount(self, is_asked: bool) -> None:
         """Read old lines again, if asked to or if requests have come for a closed day."""
-        state, intake = self._state, self.intake
+        state, intake, old_zone = self._state, self.intake, self._old_method.get("timezone", self.workspace.zone)
         late = sorted(day for day in intake.days if day < state.open_from)
         if not late and not is_asked:
             return
@@ -118,7 +125,7 @@ class _Run:
         needed = [self._day(self._start(day) - DAY_US) for day in late]
         if is_asked or any(day >= whole_from for day in needed):
             first = whole_from if is_asked else min(day for day in needed if day >= whole_from)
-            intake.read_again(self._start(first, old_zone) if first else 0, self._store.carried_lines(first))
+            intake.read_again(self._start(first, old_zone) if first else 0, self.store.carried_lines(first))
             self._recounted_from = first
         rough = [day for day, eve in zip(late, needed, strict=True) if eve < whole_from]
         state.approximate = sorted({*(day for day in state.approximate if day < self._recounted_from), *rough})
@@ -126,13 +133,20 @@ class _Run:
             days = clock.name_days([clock.day_numbered(day) for day in rough])
             say(f"Late lines were added to {days}, now marked approximate: other logs of that time are gone.")
         if is_asked and lost_us:
+            if state.method != self._old_method:
+                self._frozen_before, state.open_from = whole_from, max(state.open_from, whole_from)
+            if old_zone != self.workspace.zone:  # the hours between the two midnights fall on one side or the other
+                state.approximate = sorted({*state.approximate, whole_from - 1, whole_from})
             say(f"Days before {clock.day_numbered(whole_from)} keep their figures and method: some logs are gone.")
 
     def count(self) -> pa.Table:
         """Write the facts of every day that changed, and return them."""
-        state, store, labels = self._state, self._store, self._labels
+        state, store, labels = self._state, self.store, self._labels
         since = self._day(self.intake.earliest_us - DAY_US)
         was_kept, kept_from = set(state.rows), self._close_days()
+        # Days that keep an earlier method give up their rows, which could only be counted by the new one.
+        frozen = {day for day in state.rows if day < self._frozen_before}
+        state.rows = {day: entry for day, entry in state.rows.items() if day not in frozen}
         remade = {day for day in state.rows if day >= min(since, self._recounted_from)}
         for day in remade:
             if day < self._recounted_from:
@@ -158,11 +172,13 @@ class _Run:
         method = f"{state.method['window']} window, days in {self.workspace.zone}, {self._rules.name}"
         new.append(facts.facts_of(read_days, "", "method", method, 1, False))
         recounted = {day for day in state.facts if day >= self._recounted_from}
-        days = {*remade, *recounted, *(was_kept - is_kept)}.union(*(part["day"].unique().to_pylist() for part in new))
+        days = {*remade, *recounted, *frozen, *(was_kept - is_kept)}
+        days = days.union(*(part["day"].unique().to_pylist() for part in new))
         old = store.read_facts(days - recounted)
         old = old.filter(pc.invert(pc.and_(old["is_live"], _among(old["day"], remade))))
-        merged = pa.concat_tables([old, *new])
-        merged = merged.set_column(5, "is_live", pc.and_(merged["is_live"], _among(merged["day"], is_kept)))
+        merged = pa.concat_tables(
+            [_live_only_on(old, is_kept - frozen), *(_live_only_on(part, is_kept) for part in new)]
+        )
         store.write_facts(merged, days)
         tables.note_tenants(state, merged)
         return merged
@@ -188,7 +204,11 @@ class _Run:
                 entry["count"] = 0
         # The last closed day's windows reach into an open day. They stay, but only under the open day's salt.
         if state.rows.get(kept_from, {}).get("count") and kept_from < state.open_from:
-            self._store.blank_addresses(kept_from, before_us=(self._start(kept_from) // DAY_US + 1) * DAY_US)
+            self.store.blank_addresses(kept_from, before_us=(self._start(kept_from) // DAY_US + 1) * DAY_US)
+
+
+def _live_only_on(rows: pa.Table, days: set[int]) -> pa.Table:
+    return rows.set_column(5, "is_live", pc.and_(rows["is_live"], _among(rows["day"], days)))
 
 
 def _among(days: pa.ChunkedArray, wanted: set[int]) -> pa.ChunkedArray:

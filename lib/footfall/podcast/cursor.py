@@ -11,13 +11,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 
 from footfall.errors import InputError
 from footfall.inputs import files, lines
+from footfall.messages import say
+from footfall.podcast.repeats import ENDING_LINES, ending, marks_of
 
 BLOCK_BYTES = 30 << 20
 HEAD_BYTES, HEAD_LINES, TAIL_BYTES = 1 << 16, 16, 256
+Repeats = dict[tuple[str, int], list[list[int]]]  # by a stream's first line and the number of its first new one
 
 
 @dataclass
@@ -34,6 +38,9 @@ class Stream:
     last_us: int = 0
     is_usable: bool = False
     copies: dict[str, int] = field(default_factory=dict)  # by a file's stamp, how much of the stream it holds
+    last_mark: int = 0
+    ending: list[str] = field(default_factory=list)  # digests of its last lines
+    repeats: list[list[int]] = field(default_factory=list)  # the first and last of lines that another stream had first
 
 
 def find_logs(sources: Iterable[Path]) -> list[Path]:
@@ -129,8 +136,10 @@ class LogFile:
 
 
 class Cursor:
-    def __init__(self, streams: list[Stream]) -> None:
-        self.streams = streams
+    def __init__(self, streams: list[Stream], repeats: Repeats | None = None) -> None:
+        """Repeats are found only after their lines were handed out. A cursor that is given them leaves those out."""
+        self.streams, self._repeats = streams, repeats
+        self.found_repeats: Repeats = {}
         self._by_stamp = {stamp: stream for stream in streams for stamp in stream.copies}
         self._by_first_line: dict[str, list[Stream]] = {}
         for stream in streams:
@@ -161,8 +170,13 @@ class Cursor:
 
     def read(self, log: LogFile, stream: Stream, rest: BinaryIO | int) -> Iterator[tuple[int, pa.Array]]:
         """The new lines in blocks, each with the number of its first. The stream moves on with each."""
+        first_new = stream.lines + 1
+        if self._repeats and (spans := self._repeats.pop((stream.head[0], first_new), [])):
+            stream.repeats += spans
+            say(f"{log.path.name} has lines that were read before in another file. They are not counted again.")
         for block in () if isinstance(rest, int) else log.blocks(rest):
             text = lines.split(block.data)
+            self._note_repeats(stream, text, first_new)
             tail = block.data[-(TAIL_BYTES if block.length == len(block.data) else 1) :]
             stream.offset, stream.tail, stream.tail_bytes = stream.offset + block.length, _digest(tail), len(tail)
             stream.lines += len(text)
@@ -172,6 +186,18 @@ class Cursor:
         self._by_stamp[log.stamp] = stream
         if length == stream.offset:
             stream.path = str(log.path)
+
+    def _note_repeats(self, stream: Stream, text: pa.Array, first_new: int) -> None:
+        marks = marks_of(text)
+        # One line alone could be a coincidence, and the ending of a log that was not counted means nothing.
+        others = [other for other in self.streams if other is not stream and other.is_usable and other.lines > 1]
+        for end in np.flatnonzero(np.isin(marks, [other.last_mark for other in others])) + 1:
+            found, last = ending(text, int(end)), stream.lines + int(end)
+            for other in others:
+                if other.ending[-len(found) :] == found[-len(other.ending) :] and (len(found) > 1 or last > 1):
+                    span = [max(last - other.lines + 1, first_new), last]
+                    self.found_repeats.setdefault((stream.head[0], first_new), []).append(span)
+        stream.last_mark, stream.ending = int(marks[-1]), (stream.ending + ending(text, len(text)))[-ENDING_LINES:]
 
 
 def unusable(path: Path, evidence: dict[str, int]) -> InputError | None:

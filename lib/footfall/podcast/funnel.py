@@ -104,9 +104,7 @@ class Funnel:
     def _describe_referrer(self, url: str) -> tuple[int]:
         return (self._labels.number(self._rules.referrer(url)),)
 
-    def sort(
-        self, text: pa.Array, first_line: int, is_wanted: Callable[..., NDArray[np.bool_]] | None = None
-    ) -> Sorted:
+    def sort(self, text: pa.Array, first_line: int, is_wanted: Callable[..., NDArray[np.bool_]]) -> Sorted:
         """`is_wanted` may leave lines out, given their ids and times."""
         fields = engine.evaluate(self._query, pa.table({"line": _as_text(text)}))
         at_us = fields["at_us"]
@@ -134,7 +132,7 @@ class Funnel:
             Outcome.BLOCKED_ADDRESS: self._atlas.are_blocked(whole)[address],
         }
         outcome = np.select(list(tests.values()), list(tests), PASSED)
-        wanted = is_wanted(line, at_us) if is_wanted else True
+        wanted = is_wanted(line, at_us)
         passed, stopped = np.flatnonzero((outcome == PASSED) & wanted), np.flatnonzero((outcome != PASSED) & wanted)
 
         rows = np.empty(len(passed), ROW)
@@ -160,7 +158,7 @@ class Funnel:
             for key, count in zip(*(part.to_pylist() for part in packed), strict=True)
         }
         evidence = {
-            "lines": len(line),
+            "lines": len(passed) + len(stopped),
             "usable": np.count_nonzero(outcome > Outcome.NOT_AN_ACCESS_LINE),
             "other records": np.count_nonzero(~is_access & (at_us > 0)),
             "no time": np.count_nonzero(is_access & (at_us == 0)),

@@ -136,7 +136,15 @@ class Intake:
     ) -> Iterator[tuple[Stream, Sorted]]:
         def sort(task: Task) -> tuple[Stream, Sorted]:
             stream, first_line, text = task
-            return stream, self._funnel.sort(text, (stream.number << LINE_BITS) + first_line, is_wanted)
+            base = stream.number << LINE_BITS
+
+            def is_counted(line: NDArray[np.int64], at_us: NDArray[np.int64]) -> Any:
+                wanted = is_wanted(line, at_us) if is_wanted else np.ones(len(line), bool)
+                for first, last in stream.repeats:
+                    wanted &= (line < base + first) | (line > base + last)
+                return wanted
+
+            return stream, self._funnel.sort(text, base + first_line, is_counted)
 
         for stream, done in engine.in_parallel(sort, tasks):
             self._spool.add(done.rows)

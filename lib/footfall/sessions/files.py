@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from footfall import atomic, engine
 from footfall.errors import InputError
@@ -146,12 +147,46 @@ def _write_file(events: list[EventFile], parts: list[list[Slice]], work: Path, t
     if are_alike and target.suffix.lower() == ".parquet":
         write_parquet(events, parts, [draft] * len(events))
     else:
+        _require_joinable(events)
         paths = [engine.literal_path(out) for out in _write_folder(events, parts, work / "out")]
         with engine.connect(work / "spill", memory_limit="1GB") as connection:
             rows = connection.read_parquet(paths, union_by_name=True, hive_partitioning=False)
             connection.register("rows", rows)
-            _copy(connection, "SELECT * EXCLUDE (session_id), session_id FROM rows", draft, target.suffix)
+            as_json = ", ".join(
+                f"to_json({engine.identifier(name)}) AS {engine.identifier(name)}"
+                for name, kind in zip(rows.columns, rows.types, strict=True)
+                if kind.id in ("struct", "list", "map") and target.suffix.lower() == ".csv"
+            )
+            query = f"SELECT * EXCLUDE (session_id) {as_json and f'REPLACE ({as_json})'}, session_id FROM rows"
+            _copy(connection, query, draft, target.suffix)
     draft.replace(target)
+
+
+def _require_joinable(events: list[EventFile]) -> None:
+    """In one file a column has one type. Text can hold any value; other mixtures must lose nothing."""
+    holders: dict[str, list[tuple[EventFile, pa.Field]]] = {}
+    for file in events:
+        for field in file.schema:
+            holders.setdefault(field.name.lower(), []).append((file, field))
+    for name, some in holders.items():
+        kinds = {field.type.value_type if pa.types.is_dictionary(field.type) else field.type for _, field in some}
+        if len(kinds := kinds - {pa.null()}) < 2 or kinds & {pa.string(), pa.large_string()}:
+            continue
+        try:
+            joined = pa.unify_schemas([pa.schema({name: kind}) for kind in kinds], promote_options="permissive").types[
+                0
+            ]
+            for file, field in some if pa.types.is_floating(joined) else ():
+                with pq.ParquetFile(file.parquet) as source:
+                    for batch in source.iter_batches(columns=[field.name]):
+                        batch[0].cast(joined)  # raises if a value would be rounded
+            if pa.uint64() in kinds:
+                raise pa.ArrowInvalid
+        except pa.ArrowException:
+            raise InputError(
+                f"The files disagree on the type of {some[0][1].name!r}: {', '.join(sorted(map(str, kinds)))}. "
+                "One file could not hold its values unchanged, so give --out a folder."
+            ) from None
 
 
 def _copy(connection: engine.Connection, query: str, draft: Path, suffix: str) -> None:

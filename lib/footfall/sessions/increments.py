@@ -4,8 +4,6 @@
 move the session start of anything earlier, so only spans from shortly before it onwards are joined again.
 """
 
-import hashlib
-import uuid
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from itertools import chain
@@ -21,38 +19,15 @@ from footfall.errors import InputError
 from footfall.inputs import files
 from footfall.messages import counted
 from footfall.sessions import slices
-from footfall.sessions.files import fold_files, output_stem, write_parquet
+from footfall.sessions.entries import NEVER, SPANS, Entry, compare
+from footfall.sessions.files import fold_files, write_parquet
 from footfall.sessions.frames import make_room
 from footfall.sessions.keys import Columns
 from footfall.sessions.rule import Rule
-from footfall.sessions.slices import Slice
 from footfall.sessions.sources import EventFile, open_events
 from footfall.workspace import Workspace, read_state, write_state
 
-STATE, SPANS = "_state.json", "_spans"
-NEVER = 1 << 62
-
-
-@dataclass
-class Entry:
-    """One input file, as it was when read."""
-
-    name: str
-    origin: str
-    stamp: str
-    digest: str
-    names: list[str]  # of its own columns, which come first in its output
-    rows: int = 0
-    rows_without_session: int = 0
-    first_us: int = NEVER
-    last_us: int = -NEVER
-    slices: tuple[dict[str, Any], ...] = ()
-
-    def parts(self, folder: Path) -> list[Slice]:
-        return [Slice(**part | {"stem": folder / SPANS / part["stem"]}) for part in self.slices]
-
-    def output(self, folder: Path) -> Path:
-        return folder / f"{self.name}.parquet"
+STATE = "_state.json"
 
 
 @dataclass(frozen=True)
@@ -87,8 +62,8 @@ def update_events(workspace: Workspace) -> Update:
     origins = [path for path in files.find(settings.events) if not path.is_relative_to(folder)]
     with workspace.turn("event files"), workspace.scratch("events") as work:
         state = _read_state(workspace)
-        entries = [Entry(**entry) for entry in state.get("entries", [])]
-        kept, stale, fresh = _compare(entries, origins)
+        entries = [Entry(**entry).moved(state["root"], workspace.root) for entry in state.get("entries", [])]
+        kept, stale, fresh = compare(entries, origins)
         refolded = [] if state.get("method") == method else kept
         kept = [] if refolded else kept
         draft = work / "draft"
@@ -110,7 +85,12 @@ def update_events(workspace: Workspace) -> Update:
         days = state.get("days", []) if kept else []
         if since_us != NEVER:
             days = _count_days(days, entries, since_us, draft, rule)
-        state |= {"method": method, "entries": [asdict(entry) for entry in entries], "days": days}
+        state |= {
+            "root": workspace.root,
+            "method": method,
+            "entries": [asdict(entry) for entry in entries],
+            "days": days,
+        }
         if stale or added:
             written = added + repaired
             write_parquet(
@@ -142,29 +122,6 @@ def newest_keys(workspace: Workspace, limit: int) -> pa.Table:
     visitor = keys["visitor"].cast(pa.large_string())
     rows = pa.table({"visitor": visitor, "time": keys["at_us"].cast(pa.timestamp("us", "UTC"))})
     return rows.filter(pc.not_equal(visitor, "")).drop_null()
-
-
-def _compare(entries: list[Entry], origins: list[Path]) -> tuple[list[Entry], list[Entry], list[Entry]]:
-    """Entries that hold, those whose file changed, and files to read. A deleted file's rows are kept."""
-    stamps = {str(path): files.stamp(path) for path in origins}
-    kept = [entry for entry in entries if stamps.get(entry.origin) == entry.stamp]
-    known = {entry.origin for entry in kept}
-    loose, fresh = [entry for entry in entries if entry.origin not in known or stamps[entry.origin] != entry.stamp], []
-    for origin in (path for path in stamps if path not in known):
-        with files.blaming(Path(origin)), files.open_bytes(Path(origin)) as stream:
-            content = hashlib.sha256()
-            while chunk := stream.read(1 << 20):
-                content.update(chunk)
-        digest = content.hexdigest()
-        if same := next((entry for entry in loose if entry.digest == digest), None):  # touched, moved or compressed
-            loose.remove(same)
-            kept.append(replace(same, origin=origin, stamp=stamps[origin]))
-        else:
-            fresh.append(
-                Entry(f"{output_stem(Path(origin))}-{uuid.uuid4().hex[:8]}", origin, stamps[origin], digest, [])
-            )
-    stale = [entry for entry in loose if entry.origin in stamps]
-    return kept + [entry for entry in loose if entry.origin not in stamps], stale, fresh
 
 
 def _reopen(entry: Entry, folder: Path, rule: Rule, columns: Columns) -> EventFile:

@@ -28,7 +28,7 @@ class Rule:
         for cut in cuts.difference(CUTS):
             raise InputError(f"Sessions cannot be split at {cut!r}. {nearest(cut, CUTS)}")
         gap_us = clock.parse_gap(gap) // clock.MICROSECOND
-        return cls(gap_us, clock.check_zone(zone), "midnight" in cuts, "campaign" in cuts)
+        return cls(gap_us, clock.check_zone(str(zone)), "midnight" in cuts, "campaign" in cuts)
 
     @classmethod
     def of_workspace(cls, workspace: "Workspace") -> Self:

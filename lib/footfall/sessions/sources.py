@@ -150,9 +150,17 @@ def _stage_json(origin: Path, staged: Path, rule: Rule, columns: Columns) -> boo
                 "field_appearance_threshold = 0)",
                 params=source,
             )
+            # DuckDB renames the second of two keys that differ only in case, and would then find no values for it.
+            if any(re.search(r"_\d+$", name) for name in found.columns):
+                query = "SELECT DISTINCT unnest(json_keys(json)) FROM read_json_objects($source)"
+                keys = [key.lower() for (key,) in connection.execute(query, source).fetchall()]
+                for key in (key for key in keys if keys.count(key) > 1):
+                    raise InputError(f"{origin} spells the key {key!r} in two letter cases. Give each its own name.")
             kinds = {name: str(kind) for name, kind in zip(found.columns, found.types, strict=True)}
             kinds |= dict.fromkeys(columns.choose(found.columns, origin, rule.cuts_on_campaign), "VARCHAR")
-            kinds = {name: "VARCHAR" if kind in ("UUID", "HUGEINT", "TIME") else kind for name, kind in kinds.items()}
+            kinds = {
+                name: "VARCHAR" if kind in ("UUID", "HUGEINT", "TIME", "JSON") else kind for name, kind in kinds.items()
+            }
             connection.execute(
                 f"COPY (FROM read_json($source, {options}, columns = $kinds)) TO $staged (FORMAT parquet)",
                 source | {"kinds": kinds, "staged": str(staged)},

@@ -81,6 +81,8 @@ def refresh(workspace: Workspace) -> Refreshed:
         stamp = files.stamp(settings.web.identities) if settings.web.identities else None
         if links is not None and (days or built.get("identities") != stamp or not marts.has(workspace, "people")):
             people.stitch(workspace, warehouse, links)
+        elif days:  # with no map any more, these would go stale
+            marts.withdraw(workspace, "people", "identities")
         state = {"method": method, "marks": marks, "identities": stamp, "complete_through": complete_through}
         write_state(workspace.web_state, state)
     workspace.keep_zone()
