@@ -1,7 +1,7 @@
 """Rows on stdout."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
@@ -12,36 +12,36 @@ TERMINAL_ROWS = 200
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
-def _cell(value: str, is_text: bool) -> str:
-    if is_text:
-        value = rf"regexp_replace({value}, '{_FORMULA}', '''\1')"
-    quoted = f"""'"' || replace({value}, '"', '""') || '"'"""
-    return rf"""coalesce(if(regexp_matches({value}, '[",;\t\r\n]'), {quoted}, {value}), '')"""
-
-
-def _as_text(place: int, kind: pa.DataType) -> str:
+def _cell(place: int, kind: pa.DataType) -> str:
+    value = f"#{place}::VARCHAR"
     if pa.types.is_decimal(kind) and kind.scale > 2:
-        return _cell(rf"regexp_replace(#{place}::VARCHAR, '(\.\d\d\d*?)0+$', '\1')", False)
-    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    return _cell(f"#{place}::VARCHAR", not is_number)
+        value = rf"regexp_replace({value}, '(\.\d\d\d*?)0+$', '\1')"
+    elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
+        # The cheap tests spare most cells a regular expression.
+        may_run = f"(ascii({value}) <= 45 OR ascii({value}) IN (61, 64)) AND {value} <> ''"
+        needs_quotes = " OR ".join(f"contains({value}, chr({ord(mark)}))" for mark in '",;\t\r\n')
+        value = rf"if({may_run}, regexp_replace({value}, '{_FORMULA}', '''\1'), {value})"
+        value = f"""if({needs_quotes}, '"' || replace({value}, '"', '""') || '"', {value})"""
+    return f"coalesce({value}, '')"
 
 
 def _lines(rows: pa.Table) -> bytes:
-    cells = ", ".join(_as_text(place, kind) for place, kind in enumerate(rows.schema.types, 1))
+    cells = ", ".join(_cell(place, kind) for place, kind in enumerate(rows.schema.types, 1))
     unnamed = rows.rename_columns([f"c{place}" for place in range(rows.num_columns)])
+    lines = engine.evaluate(f"SELECT encode(concat_ws(',', {cells})) FROM rows", unnamed)[0].to_pylist()
     # A lone empty cell is quoted, or its row would be read as a blank line.
-    query = f"""SELECT coalesce(nullif(concat_ws(',', {cells}), ''), '""') || chr(10) FROM rows"""
-    lines = engine.evaluate(query, unnamed)[0]
-    return "".join(lines.to_pylist()).encode()
+    return b"\n".join(lines if rows.num_columns > 1 else [line or b'""' for line in lines]) + b"\n"
 
 
 def write_csv(tables: Iterable[pa.Table]) -> None:
+    def parts() -> Iterator[pa.Table]:
+        for number, rows in enumerate(tables):
+            if not number:
+                yield pa.table([[name] for name in rows.column_names], rows.column_names)
+            yield from (rows[start : start + 50_000] for start in range(0, len(rows), 50_000))
+
     sys.stdout.flush()
-    for number, rows in enumerate(tables):
-        if not number:
-            sys.stdout.buffer.write(_lines(pa.table([[name] for name in rows.column_names], rows.column_names)))
-        for start in range(0, len(rows), 100_000):
-            sys.stdout.buffer.write(_lines(rows[start : start + 100_000]))
+    sys.stdout.buffer.writelines(engine.in_parallel(_lines, parts()))
     sys.stdout.buffer.flush()
 
 

@@ -11,6 +11,8 @@ from footfall.warehouse.connection import Warehouse, WarehouseError
 from footfall.warehouse.ledger import IN_BATCH, Batch, Ledger, Step
 from footfall.warehouse.schema import CONTRACT, DELIVERY, EVENT_KEY, RECEIPT, Table
 
+# While one batch is read or written, ClickHouse parses the other.
+BATCHES_IN_FLIGHT = 2
 # Small blocks keep the parser's working set in cache. One insert still makes one part. Readers use FINAL anyway, so
 # the insert need not look for duplicates.
 _PARSING = {"max_block_size": 4096, "optimize_on_insert": 0, "min_insert_block_size_bytes": 1 << 30}

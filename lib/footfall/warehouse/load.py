@@ -14,14 +14,11 @@ from footfall.messages import Progress, counted, say
 from footfall.warehouse import schema
 from footfall.warehouse.connection import Warehouse, connect
 from footfall.warehouse.hit_files import HitFile
-from footfall.warehouse.layers import Delivery, deliver
+from footfall.warehouse.layers import BATCHES_IN_FLIGHT, Delivery, deliver
 from footfall.warehouse.ledger import Batch, Ledger
 from footfall.warehouse.replay import recover
 from footfall.warehouse.views import reject_samples
 from footfall.workspace import Workspace
-
-# While one batch is read or written, ClickHouse parses the other.
-BATCHES_IN_FLIGHT = 2
 
 
 @dataclass(frozen=True)

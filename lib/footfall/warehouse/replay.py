@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from dataclasses import replace as changed
 from datetime import date
 
+from footfall.engine import in_parallel
 from footfall.errors import InputError
 from footfall.inputs import files
 from footfall.messages import counted
 from footfall.warehouse import schema
 from footfall.warehouse.connection import Warehouse, connect
 from footfall.warehouse.hit_files import HitFile
-from footfall.warehouse.layers import pass_through
+from footfall.warehouse.layers import BATCHES_IN_FLIGHT, pass_through
 from footfall.warehouse.ledger import IN_BATCH, Batch, Ledger, Step, batches
 from footfall.warehouse.schema import ERRORS, EVENT, EVENT_KEY, RECEIPT, REPLAY
 from footfall.workspace import Workspace
@@ -52,11 +53,12 @@ def replace(workspace: Workspace, day: date, allow_fewer: bool = False) -> Repla
         ledger = recover(warehouse)
         warehouse.stop_leftovers()
         _clear(warehouse)
-        read = [
-            pass_through(warehouse, changed(delivery, batch=ledger.stamp(delivery.batch)), REPLAY[:-1])
+        deliveries = (
+            changed(delivery, batch=ledger.stamp(delivery.batch))
             for path in paths
             for delivery in HitFile(path, workspace).deliveries(lambda _: [])
-        ]
+        )
+        read = list(in_parallel(lambda item: pass_through(warehouse, item, REPLAY[:-1]), deliveries, BATCHES_IN_FLIGHT))
         query = (
             f"SELECT count() AS events, groupUniqArray(CounterID) AS counters FROM {NEW_RECEIPT.dist} WHERE {_ON_DAY}"
         )

@@ -14,6 +14,7 @@ from footfall.messages import counted
 from footfall.sessions.rule import Rule
 from footfall.warehouse import schema
 from footfall.warehouse.balance import in_chunks
+from footfall.warehouse.checks import ON_DAYS
 from footfall.warehouse.connection import Warehouse, connect
 from footfall.warehouse.replay import recover
 from footfall.warehouse.schema import EVENT, REPEATED_ORDER
@@ -21,7 +22,7 @@ from footfall.web import people, sessions
 from footfall.web.queries import CUMULATIVE, DAILY, query_mart
 from footfall.workspace import Workspace, read_state, write_state
 
-Marks = dict[str, list[int]]  # by day: rows, newest `_load_ts`, and a hash of its repeated orders
+Marks = dict[str, list[int]]  # by day: rows, newest `_load_ts`, a hash of its repeated orders, and events
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,12 @@ def read_built(workspace: Workspace) -> dict[str, Any]:
 
 
 def marks_of(warehouse: Warehouse, where: str = "1", **values: Any) -> Marks:
-    """Cheap to ask for, and sure to change with a day's events. A merge changes it too, at the cost of one rebuild."""
+    """Cheap to ask for, and sure to change with a day's events. The hash and the events are left at 0."""
     query = f"""
         SELECT toString(EventDate) AS day, count() AS rows, toUnixTimestamp64Milli(max(_load_ts)) AS newest
         FROM {EVENT.dist} WHERE {where} GROUP BY EventDate
     """
-    return {row["day"]: [row["rows"], row["newest"], 0] for row in warehouse.rows(query, **values)}
+    return {row["day"]: [row["rows"], row["newest"], 0, 0] for row in warehouse.rows(query, **values)}
 
 
 def refresh(workspace: Workspace) -> Refreshed:
@@ -67,7 +68,8 @@ def refresh(workspace: Workspace) -> Refreshed:
         method = [warehouse.name, asdict(rule), settings.web.model_dump(mode="json", exclude={"identities"})]
         is_whole = built.get("method") == method and all(marts.has(workspace, name) for name in DAILY + CUMULATIVE)
         old: Marks = built.get("marks", {})
-        touched = {day for day in marks.keys() | old.keys() if not is_whole or marks.get(day) != old.get(day)}
+        _count_events(warehouse, marks, old if is_whole else {})
+        touched = {day for day in {*marks, *old} if not is_whole or marks.get(day, [])[1:] != old.get(day, [])[1:]}
         rows = {date.fromisoformat(day): marks.get(day, [0])[0] for day in touched | set(built.get("unfinished", []))}
         days = set(rows)
         for chunk in in_chunks(rows, sessions.EVENTS_AT_ONCE):
@@ -89,6 +91,19 @@ def refresh(workspace: Workspace) -> Refreshed:
     return Refreshed(sorted(days))
 
 
+def _count_events(warehouse: Warehouse, marks: Marks, old: Marks) -> None:
+    """A merge lowers a day's rows and not its events, so it must not pass for a change."""
+    same = {day for day, mark in marks.items() if mark[:2] == old.get(day, [])[:2]}
+    for day in same:
+        marks[day][3] = old[day][3]
+    query = (
+        f"SELECT toString(EventDate) AS day, count() AS events FROM {EVENT.final} WHERE {ON_DAYS} GROUP BY EventDate"
+    )
+    for days in in_chunks({date.fromisoformat(day): 0 for day in marks.keys() - same}):
+        for row in warehouse.rows(query, days=days):
+            marks[row["day"]][3] = row["events"]
+
+
 def _mark_repeated_orders(warehouse: Warehouse, marks: Marks) -> None:
     """A late hit can make a later day's order a repeat, so that day has changed too."""
     warehouse.empty(REPEATED_ORDER)
@@ -97,14 +112,14 @@ def _mark_repeated_orders(warehouse: Warehouse, marks: Marks) -> None:
         f"SELECT toString(EventDate) AS day, sum(cityHash64(*)) AS mark FROM {REPEATED_ORDER.dist} GROUP BY EventDate"
     )
     for row in warehouse.rows(query):
-        marks.setdefault(row["day"], [0, 0, 0])[2] = row["mark"]
+        marks.setdefault(row["day"], [0, 0, 0, 0])[2] = row["mark"]
 
 
 def _complete_through(marks: Marks, zone: str) -> date:
     """The last day that was loaded after it had ended."""
     over = [
         day
-        for day, (_, newest_ms, _) in zip(map(date.fromisoformat, marks), marks.values(), strict=True)
+        for day, (_, newest_ms, *_) in zip(map(date.fromisoformat, marks), marks.values(), strict=True)
         for day in [day if newest_ms * 1000 >= clock.start_of(day + clock.DAY, zone) else day - clock.DAY]
         if newest_ms * 1000 >= clock.start_of(day, zone)
     ]
