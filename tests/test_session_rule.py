@@ -77,6 +77,17 @@ def test_shuffled_rows_that_span_centuries():
     assert found == oracles.session_ids(rows, gap_us=3)
 
 
+def test_sessions_scattered_over_many_slices(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "SLICE_ROWS", 200)
+    monkeypatch.setattr(slices, "JOIN_SPANS", 500)
+    monkeypatch.setattr(slices.Slice, "_hashed", None)
+    draw = random.Random(1)
+    rows = [(str(row % 700) * bool(row % 50), ANCHORS[0] + draw.randrange(2 * GAP), "") for row in range(6000)]
+    pq.write_table(table_of(rows), tmp_path / "in.parquet", row_group_size=100)
+    footfall.sessionise(tmp_path / "in.parquet", tmp_path / "out.parquet")
+    assert ids_in(tmp_path / "out.parquet") == oracles.session_ids(rows)
+
+
 def test_the_id_recipe():
     table = pa.table({"visitor": [42], "time": ["2026-05-31T20:00:21Z"]})
     assert footfall.sessionise(table)["session_id"][0].as_py() == hashlib.sha256(b"42|1780257621000000").hexdigest()

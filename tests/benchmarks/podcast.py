@@ -13,11 +13,13 @@ RULES = ["--rules", os.environ.get("RULES", "starter")]
 PARSE = """
 import duckdb, sys
 duckdb.sql(f'''SELECT max(COLUMNS(*)) FROM (
-    SELECT ts, status, size, request.client_ip, request.method, request.uri, request.headers."User-Agent"[1],
+    SELECT ts, status, size, request.client_ip, request.remote_ip, request.remote_addr, request.method, request.uri,
+        request.headers."User-Agent"[1], request.headers.Referer[1],
         request.headers.Range[1], resp_headers."Content-Range"[1], resp_headers."Content-Length"[1]
     FROM read_ndjson('{sys.argv[1]}', columns = {{
         ts: 'DOUBLE', status: 'INT', size: 'BIGINT',
-        request: 'STRUCT(client_ip TEXT, method TEXT, uri TEXT, headers STRUCT("User-Agent" TEXT[], Range TEXT[]))',
+        request: 'STRUCT(client_ip TEXT, remote_ip TEXT, remote_addr TEXT, method TEXT, uri TEXT,
+            headers STRUCT("User-Agent" TEXT[], Referer TEXT[], Range TEXT[]))',
         resp_headers: 'STRUCT("Content-Range" TEXT[], "Content-Length" TEXT[])'
     }}))''').fetchall()
 """

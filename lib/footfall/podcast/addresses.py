@@ -34,7 +34,9 @@ KINDS = {
 @lru_cache(1 << 16)
 def _other_form(address: str) -> tuple[str | None, str | None]:
     """The whole address, and the listener's: IPv6 is cut to its /64, and mapped IPv4 is IPv4."""
-    address = re.sub(r"^\[(.*)\](?::\d+)?$|^([\d.]+):\d+$", r"\1\2", address.strip()).partition("%")[0]
+    if "." in (address := address.strip()) or "[" in address:  # only these can have a port
+        address = re.sub(r"^\[(.*)\](?::\d+)?$|^([\d.]+):\d+$", r"\1\2", address)
+    address = address.partition("%")[0]
     try:
         packed = socket.inet_pton(socket.AF_INET6, address)
     except (OSError, ValueError):
@@ -54,11 +56,18 @@ def normalise(distinct: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 def salted(addresses: pa.Array, salts: tuple[str, str]) -> list[NDArray[np.int64]]:
     """The first 64 bits of SHA-256 under each salt."""
-    hashes = ", ".join(f"('0x' || left(sha256(${name} || address), 16))::UBIGINT" for name in ("one", "other"))
-    found = engine.evaluate(
-        f"SELECT {hashes} FROM rows", pa.table({"address": addresses}), one=salts[0], other=salts[1]
+    query = "SELECT sha256($one || address), sha256($other || address) FROM rows"
+    found, ones = (
+        engine.evaluate(query, pa.table({"address": addresses}), one=salts[0], other=salts[1]),
+        0x0101010101010101,
     )
-    return [column.to_numpy().view(np.int64) for column in found.columns]
+    hashes = []
+    for column in found.columns:
+        # Eight hex digits at a time become their values, which is much faster than parsing them in SQL.
+        digits = np.frombuffer(column.combine_chunks().buffers()[2], "<i8", 8 * len(found)).reshape(-1, 8)[:, :2]
+        values = (digits & 15 * ones) + 9 * (digits >> 6 & ones)
+        hashes.append(values[:, 0] << 4 | values[:, 1])
+    return hashes
 
 
 class Atlas:

@@ -128,7 +128,8 @@ class LogFile:
         return text if not stream.offset or _digest(tail) == stream.tail else None
 
     def blocks(self, text: BinaryIO | None = None) -> Iterator[lines.Block]:
-        for block in lines.blocks(text or self._open(self._start)[0], BLOCK_BYTES):
+        cut: Any = lines.blocks if files.codec_of(self.path) else lines.blocks_in_place
+        for block in cut(text or self._open(self._start)[0], BLOCK_BYTES):
             if os.pread(self._file.fileno(), len(self._opening), 0) != self._opening:
                 raise OSError(errno.EAGAIN, "it was truncated while being read")
             if block.is_finished:
@@ -188,9 +189,9 @@ class Cursor:
             stream.path = str(log.path)
 
     def _note_repeats(self, stream: Stream, text: pa.Array, first_new: int) -> None:
-        marks = marks_of(text)
         # One line alone could be a coincidence, and the ending of a log that was not counted means nothing.
         others = [other for other in self.streams if other is not stream and other.is_usable and other.lines > 1]
+        marks = marks_of(text if others else pa.concat_arrays([text[-1:]]))
         for end in np.flatnonzero(np.isin(marks, [other.last_mark for other in others])) + 1:
             found, last = ending(text, int(end)), stream.lines + int(end)
             for other in others:

@@ -8,7 +8,7 @@ WITH framed AS (
 ),
 
 extracted AS (
-    SELECT console_ts, record, try(json_extract_string(record, [
+    SELECT console_ts, record, $guard(json_extract_string(record, [
         '/ts', '/status', '/size', '/request/method', '/request/uri',
         '/request/client_ip', '/request/remote_ip', '/request/remote_addr', '/request/headers/$forwarded/0',
         '/request/headers/User-Agent/0', '/request/headers/Referer/0', '/request/headers/Range/0',
@@ -45,12 +45,12 @@ SELECT
     coalesce(field[11], '') AS referrer,
     coalesce(size, 0) AS size,
     coalesce(
-        try_cast(split_part(content_range[7:], '-', 1) AS BIGINT),
+        try_cast(substr(content_range, 7, instr(content_range, '-') - 7) AS BIGINT),
         CASE WHEN status = 206 THEN try_cast(regexp_extract(field[12], '^bytes= *(\d+)-', 1) AS BIGINT) END,
         0
     ) AS start,
     coalesce(
-        try_cast(split_part(content_range, '/', 2) AS BIGINT),
+        try_cast(substr(content_range, nullif(instr(content_range, '/'), 0) + 1) AS BIGINT),
         CASE WHEN status = 200 THEN try_cast(field[14] AS BIGINT) END,
         0
     ) AS length

@@ -5,12 +5,14 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import unquote
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -81,7 +83,7 @@ class Funnel:
         self._zone, self._rules, self._labels, self._salt_of = workspace.zone, rules, labels, salt_of
         self._atlas = addresses.Atlas(workspace.settings)
         self._pattern = re2.compile(self._settings.media_path)
-        self._query = engine.sql("podcast/fields", forwarded=(self._settings.forwarded_header or "-").title())
+        self._has_broken_lines = False
         self._times = TimeReader("ts", self._settings.log_timezone, "dmy", list)
         # Each distinct text is looked at once.
         self._file, self._agent, self._referrer = map(
@@ -106,7 +108,7 @@ class Funnel:
 
     def sort(self, text: pa.Array, first_line: int, is_wanted: Callable[..., NDArray[np.bool_]]) -> Sorted:
         """`is_wanted` may leave lines out, given their ids and times."""
-        fields = engine.evaluate(self._query, pa.table({"line": _as_text(text)}))
+        fields = self._fields(pa.table({"line": _as_text(text)}))
         at_us = fields["at_us"]
         if fields["other_ts"].null_count < len(fields):
             at_us = pc.coalesce(at_us, self._times.read(fields["other_ts"]))
@@ -175,6 +177,15 @@ class Funnel:
             int(unparsed[0]) if len(unparsed) else None,
             int(at_us.max()),
         )
+
+    def _fields(self, rows: pa.Table) -> pa.Table:
+        """Guarding against broken JSON costs a tenth of the parse, so it starts with the first broken line."""
+        query = partial(engine.sql, "podcast/fields", forwarded=(self._settings.forwarded_header or "-").title())
+        if not self._has_broken_lines:
+            with suppress(duckdb.InvalidInputException):
+                return engine.evaluate(query(guard=""), rows)
+        self._has_broken_lines = True
+        return engine.evaluate(query(guard="try"), rows)
 
     def _hide_addresses(self, rows: Rows, codes: NDArray[np.int32], listeners: pa.Array) -> None:
         days = rows["at_us"] // DAY_US

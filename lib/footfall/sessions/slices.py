@@ -6,6 +6,7 @@ A slice's spans are stored in buckets by a hash of the visitor. Joining reads a 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from footfall.sessions.spans import NO_SPAN, Ints
 
 BUCKETS = 64
 JOIN_SPANS = 1_000_000
+IDS, ID_BYTES = "ids", 64
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,24 @@ class Slice:
     def starts(self) -> Ints:
         return np.fromfile(self.file("starts"), "<i8")
 
-    def ids(self) -> Iterator[pa.DictionaryArray]:
+    def ids(self) -> Iterator[pa.Array]:
         """`session_id` for each row group."""
+        groups = np.split(np.fromfile(self.file("rows"), "<i4"), np.cumsum(self.group_rows)[:-1])
+        return self._looked_up(groups) if self.file("numbers").exists() else self._hashed(groups)
+
+    def _looked_up(self, groups: list[Ints]) -> Iterator[pa.Array]:
+        ids = np.memmap(self.stem.with_name(IDS), f"V{ID_BYTES}", "r")
+        numbers = np.append(np.fromfile(self.file("numbers"), "<i8"), 0)  # the spare place is NO_SPAN's
+        for span_of_row in groups:
+            is_valid, ends = pa.array(span_of_row != NO_SPAN), np.arange(len(span_of_row) + 1) * ID_BYTES
+            buffers = [
+                is_valid.buffers()[1],
+                pa.py_buffer(ends),
+                pa.py_buffer(ids.take(numbers[span_of_row]).view("u1")),
+            ]
+            yield pa.Array.from_buffers(pa.large_string(), len(span_of_row), buffers)
+
+    def _hashed(self, groups: list[Ints]) -> Iterator[pa.DictionaryArray]:
         visitors, start_us = self.spans()["visitor"].combine_chunks(), self.starts()
         # Neighbouring spans of one session share an id, which is hashed once for each row group that needs it.
         is_new = np.ones(len(start_us), bool)
@@ -47,7 +65,7 @@ class Slice:
         firsts = np.flatnonzero(is_new)
         session_of_span = np.append(np.cumsum(is_new) - 1, NO_SPAN)
         renumbered = np.zeros(len(firsts) + 1, np.int32)  # the spare place is NO_SPAN's
-        for span_of_row in np.split(np.fromfile(self.file("rows"), "<i4"), np.cumsum(self.group_rows)[:-1]):
+        for span_of_row in groups:
             sessions, is_used = session_of_span.take(span_of_row), np.zeros(len(renumbered), bool)
             is_used[sessions] = True
             used = np.flatnonzero(is_used[:-1])
@@ -80,27 +98,51 @@ def join_all(
     """
     step = max(BUCKETS // (1 + sum(part.bucket_starts[-1] for part in parts) // JOIN_SPANS), 1)
 
-    def join_buckets(first: int) -> tuple[list[Ints], int, int]:
-        ranges = [(part.bucket_starts[first], part.bucket_starts[min(first + step, BUCKETS)]) for part in parts]
-        # Copying each piece out lets go of its file's mapping.
-        pieces = (part.spans()[start:end].to_batches() for part, (start, end) in zip(parts, ranges, strict=True))
-        found = pa.Table.from_batches([pa.concat_batches(piece) for piece in pieces if piece], parts[0].spans().schema)
+    shares_ids = settled is None and _are_scattered(parts, rule)
+
+    def join_buckets(first: int) -> tuple[dict[str, list[Ints]], Any, int, int]:
+        ranges, found = _in_buckets(parts, first, min(first + step, BUCKETS))
         openers, visitors = spans.join(found, rule)
         start_us, cuts = found["first_us"].to_numpy().copy(), np.cumsum([end - start for start, end in ranges])[:-1]
         for part, (start, _), some in zip(parts, ranges, np.split(start_us, cuts), strict=True):
             if settled and part.stem in settled:
                 earlier = np.fromfile(settled[part.stem], "<i8", len(some), offset=8 * start)
                 np.copyto(some, earlier, where=some < settled_before_us)
-        sessions = int(np.count_nonzero(openers == np.arange(len(openers))))
-        return np.split(start_us[openers].astype("<i8", copy=False), cuts), visitors, sessions
+        opens, columns, ids = openers == np.arange(len(openers)), {"starts": start_us[openers]}, b""
+        if shares_ids:
+            hashed = spans.session_ids(found["visitor"].filter(opens), start_us[opens])
+            columns["numbers"], ids = (np.cumsum(opens) - 1)[openers], hashed.buffers()[2][: ID_BYTES * len(hashed)]
+        return {kind: np.split(values, cuts) for kind, values in columns.items()}, ids, visitors, int(opens.sum())
 
     all_visitors = all_sessions = 0
-    for starts, visitors, sessions in engine.in_parallel(join_buckets, range(0, BUCKETS, step) if parts else []):
+    for columns, ids, visitors, sessions in engine.in_parallel(join_buckets, range(0, BUCKETS, step) if parts else []):
+        for kind, pieces in columns.items():
+            for part, some in zip(parts, pieces, strict=True):
+                with part.file(kind).open("ab") as file:
+                    file.write((some + all_sessions * (kind == "numbers")).astype("<i8", copy=False).data)
+        if shares_ids:
+            with parts[0].stem.with_name(IDS).open("ab") as file:
+                file.write(ids)
         all_visitors, all_sessions = all_visitors + visitors, all_sessions + sessions
-        for part, some in zip(parts, starts, strict=True):
-            with part.file("starts").open("ab") as file:
-                file.write(some.data)
     return all_visitors, all_sessions
+
+
+def _in_buckets(parts: list[Slice], first: int, end: int) -> tuple[list[tuple[int, int]], pa.Table]:
+    """Where some buckets lie in each slice, and their spans."""
+    ranges = [(part.bucket_starts[first], part.bucket_starts[end]) for part in parts]
+    # Copying each piece out lets go of its file's mapping.
+    pieces = (part.spans()[start:stop].to_batches() for part, (start, stop) in zip(parts, ranges, strict=True))
+    batches = [pa.concat_batches(piece) for piece in pieces if piece]
+    return ranges, pa.Table.from_batches(batches, parts[0].spans().schema)
+
+
+def _are_scattered(parts: list[Slice], rule: Rule) -> bool:
+    """In shuffled rows a session lies in many slices. Its id is then hashed once, and looked up by its `numbers`."""
+    all_spans, rows = sum(part.bucket_starts[-1] for part in parts), sum(sum(part.group_rows) for part in parts)
+    if rule.cuts_on_campaign or all_spans < JOIN_SPANS or 3 * all_spans < 2 * rows:
+        return False
+    openers, _ = spans.join(_in_buckets(parts, 0, 1)[1], rule)
+    return 2 * len(np.unique(openers)) < len(openers)
 
 
 def all_spans(parts: list[Slice]) -> pa.RecordBatchReader:

@@ -91,11 +91,12 @@ def _list(items: list[Any], kind: int = TType.STRUCT) -> Value:
 
 def encode(added: pa.Table) -> bytes:
     """The new columns of one row group, as a small Parquet file. Dictionary columns are written as they are."""
-    sink, ids = pa.BufferOutputStream(), added["session_id"].chunks[0].dictionary
+    sink, column = pa.BufferOutputStream(), added["session_id"].chunks[0]
+    ids = getattr(column, "dictionary", column)
     # Compressing ids costs as much as hashing them, so it is done only where they would be much of the file.
     codec = "zstd" if 3 * len(ids) > len(added) else "none"
     is_scattered = 3 * len(ids) > 2 * len(added)
-    if is_scattered:  # a dictionary would save nothing
+    if is_scattered and ids is not column:  # a dictionary would save nothing
         added = added.set_column(added.num_columns - 1, "session_id", added["session_id"].cast(pa.string()))
     pq.write_table(
         added, sink, use_dictionary=not is_scattered, row_group_size=max(len(added), 1), compression=codec,
