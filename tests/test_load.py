@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pytest
+from support.machine import wait_until
 
 import footfall
 from footfall.sample.lessons import hit
@@ -126,6 +127,16 @@ def test_one_file_can_span_many_days(command):
     days = pd.date_range("2026-01-01", periods=150)
     command("load", write("hits.jsonl", [visit(1, day.isoformat(), day.day_of_year) for day in days]))
     assert "150 accepted" in command("check").out
+
+
+def test_merged_parts_leave_the_disk(command):
+    for first in (1, 100):
+        command("load", write(f"{first}.jsonl", day_of_hits(first=first)))
+    command("sql", "OPTIMIZE TABLE stg.hits_raw_rep FINAL")
+    query = "SELECT count() AS parts FROM system.parts WHERE table = 'hits_raw_rep' AND NOT active"
+    wait_until(
+        lambda: command("load", "1.jsonl") and command("sql", query).rows == [{"parts": "0"}], "the clean-up", 15
+    )
 
 
 def test_bom_crlf_blank_lines_and_zstd(command):

@@ -223,6 +223,10 @@ def connect(workspace: Workspace, is_writer: bool = False) -> Iterator[Warehouse
         if is_writer or warehouse.name == EMBEDDED:
             stack.enter_context(workspace.turn("warehouse"))
         stack.callback(warehouse.close)
+        if is_writer and warehouse.name == EMBEDDED:
+            # Merged and expired parts are deleted after half a minute, which a connection here seldom lasts.
+            warehouse.columns()  # waits until the tables are open
+            warehouse.run("SYSTEM START CLEANUP")
         if is_writer and known != warehouse.name:
             warehouse.run("SELECT 1")
             workspace.remember(warehouse=warehouse.name)
