@@ -19,6 +19,9 @@ EMBEDDED = "the embedded warehouse"
 # The one shard has this process's own port, which makes it local: Distributed tables work, and nothing listens.
 _CONFIG = """<clickhouse>
     <tcp_port>1</tcp_port>
+    <merge_tree>
+        <merge_tree_clear_old_parts_interval_seconds>0</merge_tree_clear_old_parts_interval_seconds>
+    </merge_tree>
     <remote_servers>
         <{cluster}><shard><replica><host>localhost</host><port>1</port></replica></shard></{cluster}>
     </remote_servers>
