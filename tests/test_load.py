@@ -9,7 +9,6 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pytest
-from support.machine import wait_until
 
 import footfall
 from footfall.sample.lessons import hit
@@ -17,6 +16,7 @@ from footfall.warehouse import hit_files
 from footfall.warehouse.connection import Warehouse
 from footfall.warehouse.contract import COLUMNS, KEY_FIELDS
 from support.hits import counts, day_of_hits, visit, write
+from support.machine import wait_until
 
 
 def without(key):
