@@ -22,12 +22,13 @@ def status_of(workspace: Workspace) -> dict[str, Any]:
     stages, today = run.pop("stages", {}), clock.day_of(clock.to_us(clock.now()), workspace.zone)
     data = {}
     for name, (table, column) in _COUNTED.items():
-        if days := marts.days_in(workspace, table):
-            total = pc.sum(marts.read(workspace, table)[column]).as_py()
+        if marts.has(workspace, table) and len(rows := marts.read(workspace, table)):
+            first, last = (day.as_py() for day in pc.min_max(rows["date"]).values())
+            total = pc.sum(rows[column]).as_py()
             data[name] = {
-                "first_day": days[0],
-                "last_day": days[-1],
-                "days_behind": (today - days[-1]).days,
+                "first_day": first,
+                "last_day": last,
+                "days_behind": (today - last).days,
                 column: total,
             }
     checks = {row["check"]: row["status"] for row in marts.latest_checks(workspace)}

@@ -1,7 +1,6 @@
 """How far each log has been read. A log is known by its content, so renaming or compressing it changes nothing."""
 
 import errno
-import hashlib
 import io
 import os
 import re
@@ -17,7 +16,7 @@ import pyarrow as pa
 from footfall.errors import InputError
 from footfall.inputs import files, lines
 from footfall.messages import say
-from footfall.podcast.repeats import ENDING_LINES, ending, marks_of
+from footfall.podcast.repeats import ENDING_LINES, digest, ending, marks_of
 
 BLOCK_BYTES = 30 << 20
 HEAD_BYTES, HEAD_LINES, TAIL_BYTES = 1 << 16, 16, 256
@@ -76,10 +75,6 @@ def _is_log(path: Path) -> bool:
     return bool(re.search(r"\.(log|jsonl?|ndjson)\b|access", path.name, re.IGNORECASE))
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
-
-
 class LogFile:
     """An open log. Holding it open means that a rotation in mid-run does not change what is read."""
 
@@ -88,7 +83,7 @@ class LogFile:
         size = os.fstat(file.fileno()).st_size
         self.is_empty = not size
         self._opening = os.pread(file.fileno(), 4096, 0)
-        self.stamp = _digest(b"%d:" % size + self._opening + os.pread(file.fileno(), 4096, max(size - 4096, 0)))
+        self.stamp = digest(b"%d:" % size + self._opening + os.pread(file.fileno(), 4096, max(size - 4096, 0)))
         self._start = 0
 
     def _open(self, offset: int) -> tuple[Any, int]:
@@ -117,7 +112,7 @@ class LogFile:
             self._start, text = self._start + len(chunk) - len(kept), text + kept
         lines.require_newlines(self.path, text)
         first = text[:HEAD_BYTES].split(b"\n")[:-1] or [text[:HEAD_BYTES]] * (len(text) >= HEAD_BYTES)
-        return [_digest(line) for line in first[:HEAD_LINES]]
+        return [digest(line) for line in first[:HEAD_LINES]]
 
     def past(self, stream: Stream) -> BinaryIO | int | None:
         """The text after what has been read; or the file's length, if it is shorter; or None if it is another log."""
@@ -125,7 +120,7 @@ class LogFile:
         tail = text.read(stream.tail_bytes)
         if (length := reach + len(tail) - self._start) < stream.offset:
             return int(length)
-        return text if not stream.offset or _digest(tail) == stream.tail else None
+        return text if not stream.offset or digest(tail) == stream.tail else None
 
     def blocks(self, text: BinaryIO | None = None) -> Iterator[lines.Block]:
         cut: Any = lines.blocks if files.codec_of(self.path) else lines.blocks_in_place
@@ -179,7 +174,7 @@ class Cursor:
             text = lines.split(block.data)
             self._note_repeats(stream, text, first_new)
             tail = block.data[-(TAIL_BYTES if block.length == len(block.data) else 1) :]
-            stream.offset, stream.tail, stream.tail_bytes = stream.offset + block.length, _digest(tail), len(tail)
+            stream.offset, stream.tail, stream.tail_bytes = stream.offset + block.length, digest(tail), len(tail)
             stream.lines += len(text)
             yield stream.lines - len(text) + 1, text
         length = rest if isinstance(rest, int) else stream.offset

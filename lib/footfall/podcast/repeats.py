@@ -13,6 +13,11 @@ from numpy.typing import NDArray
 ENDING_LINES = 3
 
 
+def digest(data: bytes) -> str:
+    """All that the cursor keeps of a log's text."""
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
 def marks_of(text: pa.Array) -> NDArray[np.uint32]:
     """A cheap number for each line, from its length and the bytes in which Caddy writes the time."""
     offsets, data = np.frombuffer(text.buffers()[1], np.int32, len(text) + 1), text.buffers()[2]
@@ -27,5 +32,4 @@ def marks_of(text: pa.Array) -> NDArray[np.uint32]:
 
 def ending(text: pa.Array, end: int) -> list[str]:
     """Digests of the few lines before `end`."""
-    lines = text[max(end - ENDING_LINES, 0) : end].to_pylist()
-    return [hashlib.sha256(line).hexdigest()[:16] for line in lines]
+    return [digest(line) for line in text[max(end - ENDING_LINES, 0) : end].to_pylist()]
