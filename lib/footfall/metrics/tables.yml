@@ -4,6 +4,8 @@ tables:
   revenue: One row for each day, counter and currency in which something was bought or refunded
   pages: One row for each day, counter and page
   sources: One row for each day, counter, attribution model, touch and currency
+  landing_pages: One row for each day, counter, first page of a session and currency; sessions have no currency
+  goals: One row for each day, counter and goal
   funnel: One row for each day, counter and step of the `web.funnel` setting
   retention: One row for each day or week, counter and cohort
   paths: One row for each day, counter and pair of pages viewed one after the other
@@ -40,6 +42,7 @@ columns:
   next_path: The path of the page that was viewed next
   moves: How often one page followed the other, without reloads
   views: How often the page or product was viewed
+  completions: Events that reached the goal
   entries: Sessions that began on the page
   exits: Sessions that ended on the page
   model: "Which touch takes the credit: session, first_touch or last_non_direct"

@@ -16,9 +16,9 @@ from footfall.metrics.web_values import check_segment, check_steps
 from footfall.web.built import NEVER, complete_through
 
 # A day of these depends on that day alone.
-DAILY = ("revenue", "pages", "funnel", "paths", "products", "audience")
-# A day of these depends on its visitors' earlier days too.
-CUMULATIVE = ("daily_traffic", "sources", "retention")
+DAILY = ("revenue", "pages", "funnel", "paths", "products", "audience", "goals")
+# A day of these depends on its visitors' or its sessions' earlier days too.
+CUMULATIVE = ("daily_traffic", "sources", "landing_pages", "retention")
 AUDIENCE = ("device", "browser", "system", "country", "city")
 STEPS_LIMIT = 32
 _TRAFFIC = "events visitors sessions pageviews new_visitors bounce_rate mean_duration_seconds events_without_visitor"
@@ -61,6 +61,10 @@ def saved(
                 "visits": each("model", {m: ask("sessions converting_sessions", touch, model=m) for m in MODELS}),
                 "sales": each("model", {model: sales(touch, model) for model in MODELS}),
             }
+        case "landing_pages":
+            parts = {"visits": ask("sessions converting_sessions", "entry_address"), "sales": sales("entry_address")}
+        case "goals":
+            parts = {"goals": ask("events sessions", "goal")}
         case "audience":
             cuts = {dimension: ask("sessions visitors", dimension) for dimension in AUDIENCE}
             parts = {"cuts": each("dimension", cuts, "date, counter, toString({}) AS value, sessions, visitors")}

@@ -1,95 +1,97 @@
-"""The parts of a report: charts, headline figures, alerts and sections."""
+"""A chart, and the ranking that most of them are."""
 
 import math
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from footfall.report.plots import Plot, Style, format_value
+from footfall.report import markup
+from footfall.report.plots import Column, Plot, Row
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 TOP = 10
+BEST_EARNERS = 5
+LONG_LIST = 100
+Amounts = Mapping[str, float]
 
 
 class Chart(Plot):
-    """A plot that draws itself in a notebook."""
+    """It shows itself in a notebook as it does on a page."""
+
+    @property
+    def rows(self) -> "pd.DataFrame":
+        """The numbers. A ranking's rows include those out of sight, so they add up to its total."""
+        import pandas as pd
+
+        rows = [*self.body, *self.more, *filter(None, [self.unnamed])]
+        return pd.DataFrame(rows, columns=[column.heading for column in self.columns])
 
     def figure(self) -> "Figure":
+        """A matplotlib figure to change or save: `chart.figure().savefig("sources.png")`."""
         from footfall.report.drawing import draw
 
         return draw(self)
 
-    def _repr_png_(self) -> bytes:
-        from footfall.report.drawing import as_png
-
-        return as_png(self.figure())
-
-    def __repr__(self) -> str:
-        return f"<{self.description}>"
+    def _repr_html_(self) -> str:
+        return markup.in_notebook(charts=[self])
 
 
 def ranking(
     title: str,
-    rows: pd.DataFrame,
-    by: str,
     label: str,
-    columns: dict[str, str],
+    columns: Sequence[Column],
+    amounts: Mapping[str, Amounts],
     note: str = "",
-    top: int = TOP,
-    **styles: Style,
+    *,
+    unnamed: str = "Unknown",
+    total: Amounts | None = None,
+    longest: int = LONG_LIST,
 ) -> Chart:
-    """Add `rows` up by one column, and keep the top ones. `columns` gives each summed column's heading."""
-    sums = rows.groupby(rows[by].replace("", "(unknown)").rename(label))[list(columns)].sum().reset_index()
-    sums = sums.sort_values([*columns, label], ascending=[False] * len(columns) + [True], ignore_index=True)
-    note = f"The top {top} of {len(sums):,}. {note}" if len(sums) > top else note
-    headed = {columns[name]: style for name, style in styles.items() if name in columns}
-    return Chart("ranking", title, sums.head(top).rename(columns=columns), note, headed)
+    """Rank labels by the first column. The best in a column of money stay in sight, wherever they rank.
+
+    The amounts of the label "" stand apart, as `unnamed`. By default the total is the sum of the rows. Where a given
+    `total` differs from that, the rows overlap, and no sum is shown for the others.
+    """
+    names = dict.fromkeys(name for column in columns for name in (column.amount, column.per) if name)
+
+    def sum_of(labels: Iterable[str], wanted: Iterable[str]) -> dict[str, float]:
+        rows = [amounts[label] for label in labels]
+        return {name: sum(row[name] or 0 for row in rows) for name in wanted}
+
+    def row_of(label: str, values: Amounts) -> Row:
+        return (label, *(_value(column, values) for column in columns))
+
+    def best(labels: Iterable[str], amount: str) -> list[str]:
+        return sorted(labels, key=lambda label: (-(amounts[label][amount] or 0), label))
+
+    sums = sum_of(amounts, names)
+    total = {**sums, **(total or {})}
+    adding_up = [name for name in names if math.isclose(sums[name], total[name] or 0, abs_tol=0.001)]
+    ranked = best(filter(None, amounts), columns[0].amount)
+    in_sight = set(ranked[:TOP] if len(ranked) > TOP + 1 else ranked)
+    for money in (column.amount for column in columns if column.style == "money"):
+        in_sight.update(label for label in best(ranked, money)[:BEST_EARNERS] if amounts[label][money])
+    hidden = [label for label in ranked if label not in in_sight]
+    more = [row_of(label, amounts[label]) for label in hidden[:longest]]
+    if beyond := hidden[longest:]:
+        more.append(row_of(f"{len(beyond):,} more", sum_of(beyond, adding_up)))
+    return Chart(
+        "ranking",
+        title,
+        [Column(label, "text"), *columns],
+        [row_of(label, amounts[label]) for label in ranked if label in in_sight],
+        f"Ranked by {columns[0].heading[0].lower()}{columns[0].heading[1:]}. {note}".strip(),
+        more=more,
+        others=row_of(f"{len(hidden):,} others", sum_of(hidden, adding_up)) if hidden else None,
+        unnamed=row_of(unnamed, amounts[""]) if any(amounts.get("", {}).values()) else None,
+        total=row_of("Total", total),
+    )
 
 
-@dataclass(frozen=True)
-class Headline:
-    name: str
-    value: float
-    week_before: float  # NaN where there is no such day
-    style: Style = "count"
-    is_lower_better: bool = False
-
-    @property
-    def change(self) -> float:
-        """In points for a share, and otherwise as a share. Adding zero takes the sign off -0.0."""
-        change = self.value - self.week_before
-        return round(change if self.style == "share" else change / (abs(self.week_before) or math.nan), 3) + 0.0
-
-    def cells(self) -> list[str]:
-        return [
-            self.name,
-            format_value(self.value, self.style),
-            format_value(self.week_before, self.style),
-            self.change_text,
-        ]
-
-    @property
-    def change_text(self) -> str:
-        if math.isnan(self.change):
-            return ""
-        return f"{100 * self.change:+.1f} pts" if self.style == "share" else f"{self.change:+.1%}"
-
-
-@dataclass(frozen=True)
-class Alert:
-    level: Literal["fail", "warn", "note"]
-    text: str
-
-
-@dataclass
-class Section:
-    title: str
-    headlines: list[Headline] = field(default_factory=list)
-    charts: dict[str, Chart] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)  # beside the headline figures
-    method: list[str] = field(default_factory=list)
-    alerts: list[Alert] = field(default_factory=list)  # at the top of the page
-    links: dict[str, str] = field(default_factory=dict)  # by name, other pages of the same day
+def _value(column: Column, amounts: Amounts) -> float | None:
+    value = amounts.get(column.amount)
+    if not column.per or value is None:
+        return value
+    return value / amounts[column.per] if amounts.get(column.per) else None

@@ -4,15 +4,16 @@ import math
 from itertools import groupby
 from typing import Any
 
-from footfall.report.plots import Plot, format_value
+from footfall.report.plots import Plot
+from footfall.report.words import format_value
 
 Point = tuple[float, float]
 
 
-def plot(chart: Plot) -> dict[str, Any]:
+def place(chart: Plot) -> dict[str, Any]:
     """The axes and paths of a line or column chart."""
-    columns, count = range(1, min(len(chart.rows.columns), 3)), len(chart.rows)
-    step = _round_step(chart.highest(*columns) / 4)
+    columns, count = range(1, min(len(chart.columns), 3)), len(chart.body)
+    step = _round_step(chart.highest(*columns) / 4, 0.001 if chart.columns[1].style == "share" else 1)
     lines = max(math.ceil(chart.highest(*columns) / step), 1)
     is_centred = chart.kind == "columns" or count == 1
     xs = [100 * (row + 0.5) / count if is_centred else 100 * row / (count - 1) for row in range(count)]
@@ -24,23 +25,25 @@ def plot(chart: Plot) -> dict[str, Any]:
         }
         for column in columns
     )
-    settled = min((row for row, _ in chart.unfinished), default=count)
+    unfinished = {row for row, _ in chart.unfinished}
+    settled = {row: point for row, point in own.items() if row not in unfinished}
+    # A dashed stretch is joined to the settled days on either side.
+    dashed = {row: point for row, point in own.items() if unfinished & {row - 1, row, row + 1}}
     labelled = range(0, count, 6) if chart.kind == "columns" else range(count - 1, -1, -math.ceil(count / 4))
-    cells = chart.cells()
     return {
-        "grid": [(100 - 100 * line / lines, format_value(line * step)) for line in range(lines + 1)],
-        "labels": [(xs[row], cells[row][0]) for row in labelled],
+        "grid": [(100 - 100 * line / lines, format_value(line * step, chart.columns[1].style)) for line in range(lines + 1)],
+        "labels": [(xs[row], format_value(chart.body[row][0], "text")) for row in labelled],
         "points": list(own.values()),
-        "settled": _line(own, range(settled)),
-        "unfinished": _line(own, range(settled - 1, count)),
+        "settled": _line(settled, range(count)),
+        "unfinished": _line(dashed, range(count)),
         "area": "".join(f"{_path(piece)}V100H{piece[0][0]:.2f}Z" for piece in _pieces(own, range(count))),
         "comparison": _line(others[0], range(count)) if others else "",
         "alone": [point for row, point in own.items() if row - 1 not in own and row + 1 not in own and row != max(own)],
     }
 
 
-def _round_step(least: float) -> int:
-    size = 10 ** math.floor(math.log10(max(least, 1)))
+def _round_step(least: float, finest: float) -> float:
+    size = 10.0 ** math.floor(math.log10(max(least, finest)))
     return next(size * times for times in (1, 2, 5, 10) if size * times >= least)
 
 

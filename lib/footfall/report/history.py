@@ -1,117 +1,85 @@
-"""A day's figures beside those of earlier days: the change on a week before, the trend, and what is unusual."""
+"""A figure day by day: its trend, and the days on which it was unusual."""
 
 import math
 from collections.abc import Callable, Mapping
 from datetime import date
 from statistics import median
 
-import pandas as pd
-
-from footfall.core import strays
 from footfall.core.clock import DAY, days_between
-from footfall.metrics import comparison
 from footfall.metrics.period import Period
-from footfall.metrics.question import Coverage
-from footfall.report.charts import Chart, Headline
-from footfall.report.plots import Style, format_value
+from footfall.report.charts import Chart
+from footfall.report.days import WEEK, Days
+from footfall.report.plots import Column
+from footfall.report.words import days_named, format_value, full_name
 
-WEEK = 7 * DAY
 TREND_DAYS = 28
 LOOK_BACK = 60 * DAY
+# A figure by day. A known day that is not in it has zero, as when only another counter or tenant had records.
+Series = Mapping[date, float]
+Parts = Mapping[str, Series]
 
 
-def baseline_of(period: Period, coverage: Coverage) -> Period | None:
-    """For a day, the same weekday a week before; else the period before. None unless both have data throughout."""
+def looking_back(period: Period) -> Period:
+    """The days that `trend` and `unusual` read."""
+    return Period(min(period.first - LOOK_BACK, period.earlier("previous").first), period.last)
+
+
+def trend(title: str, column: Column, series: Series, days: Days, absent: float | None = 0) -> Chart | None:
+    """The period's days, or for one day the four weeks up to it. `absent` is None for a rate or a mean."""
+    period, shift, before = days.period, WEEK, "A week before"
     if len(period) == 1:
-        earlier = Period(period.first - WEEK, period.first - WEEK)
+        first, last = period.last - (TREND_DAYS - 1) * DAY, period.last
     else:
-        earlier = comparison.period_to_compare(period, "previous", coverage)
-    compared = [*earlier.days, *period.first_days(len(earlier)).days]
-    return (
-        earlier if set(compared) <= {*strays.regular_days(coverage.days), period.first} & coverage.days.keys() else None
-    )
+        first, last = period.first, max(days.present, default=period.last)
+        shift = period.first - period.earlier("previous").first
+        before = full_name(period.earlier("previous")) if shift != WEEK else before
+    if not (known := [day for day in days_between(first, last) if day in days.known]):
+        return None
+    shown = days_between(known[0] if len(period) == 1 else first, last)
+    compared = days.whole if len(period) == 1 else {day for day in days.whole if day < period.first}
+    now = [series.get(day, absent) if day in days.known else None for day in shown]
+    then = [series.get(day - shift, absent) if day - shift in compared else None for day in shown]
+    columns, values = [Column("Day", "text"), column], [shown, now]
+    if any(value is not None for value in then):
+        columns, values = [*columns, Column(before, column.style)], [*values, then]
+    unfinished = frozenset((row, 1) for row, day in enumerate(shown) if day in days.unfinished)
+    notes = ["A dashed day is partial, or may still grow."] * bool(unfinished)
+    notes += ["A gap is a day with no data."] * (len(known) < len(shown))
+    covers = full_name(Period(shown[0], last)) if len(period) == 1 else ""
+    return Chart("line", title, columns, list(zip(*values, strict=True)), " ".join(notes), covers, unfinished)
 
 
-class History:
-    """Sums by day. A day for which the input has no records is unknown, and not zero.
-
-    `rows` may be those of one counter or tenant, which does have zero on a day when only others have records.
-    """
-
-    def __init__(self, rows: pd.DataFrame, records: Mapping[date, int], period: Period, unfinished_from: date) -> None:
-        self.day = day = period.last
-        self._period, self._unfinished_from = period, unfinished_from
-        self.regular_days = strays.regular_days(records)
-        self.first_day = min(self.regular_days, default=day)
-        self.known = {other for other in self.regular_days if min(day - LOOK_BACK, period.first - WEEK) <= other <= day}
-        self.known |= {day} & records.keys()  # a stray day has its own figures too
-        self.days = days_between(min(self.known), day) if self.known else []
-        self._sums = rows.groupby("date").sum(numeric_only=True).to_dict()
-
-    def value(self, column: str, day: date) -> float:
-        return float(self._sums.get(column, {}).get(day, 0)) if day in self.known else math.nan
-
-    def gaps(self, days: int) -> list[date]:
-        """Those of the last days that have no data, though an earlier day has."""
-        recent = days_between(self.day - (days - 1) * DAY, self.day)
-        return [day for day in recent if day > self.first_day and day not in self.known]
-
-    def headline(self, name: str, column: str, style: Style = "count", per: str = "") -> Headline:
-        def value(day: date) -> float:
-            return self.value(column, day) / ((self.value(per, day) or math.nan) if per else 1)
-
-        return Headline(name, value(self.day), value(self.day - WEEK), style, is_lower_better=column == "bounces")
-
-    def total(self, name: str, column: str, days: int) -> Headline:
-        """The sum of the last days. It is compared with as many days before them if all have data."""
-        values = pd.Series([self.value(column, self.day - back * DAY) for back in range(2 * days)])
-        return Headline(name, values[:days].sum(min_count=1), values[days:].sum() if values.notna().all() else math.nan)
-
-    def trend(self, title: str, heading: str, column: str) -> Chart:
-        days = self.days[-TREND_DAYS:]
-        if len(self._period) > 1:
-            days = [day for day in self.days if self._period.first <= day <= max(self.known)]
-        rows = {
-            "Day": days,
-            heading: [self.value(column, day) for day in days],
-            "A week before": [self.value(column, day - WEEK) for day in days],
-        }
-        table = pd.DataFrame(rows)
-        unfinished = frozenset(
-            (row, 1) for row, day in enumerate(days) if day >= self._unfinished_from and day in self.known
-        )
-        notes = ["Dashed days may still grow."] if unfinished else []
-        notes += [] if self.known.issuperset(days) else ["A gap is a day with no data."]
-        return Chart(
-            "line",
-            title,
-            table.drop(columns="A week before") if table["A week before"].isna().all() else table,
-            " ".join(notes),
-            {},
-            unfinished,
-        )
-
-    def unusual(self, noun: str, column: str, day: date, parts: Callable[[list[date]], pd.DataFrame]) -> str:
-        """A sentence if the day is far outside its usual range. `parts` gives rows of date, `part` and `amount`."""
-        peers = [day - weeks * WEEK for weeks in range(1, 5) if day - weeks * WEEK in self.known]
-        if not peers or day not in self.known:
-            return ""
-        value, usual = self.value(column, day), median(self.value(column, peer) for peer in peers)
-        earlier = {other: self.value(column, other) for other in self.known if other < day}
-        swings = [abs(amount - earlier[other - WEEK]) for other, amount in earlier.items() if other - WEEK in earlier]
-        margin = max(usual / 4, 4 * math.sqrt(max(usual, value)), 4 * median(swings or [0]))
-        # One or two weeks could themselves be odd, so then the day must also lie outside all that came before.
-        is_within = len(peers) < 3 and min(earlier.values()) <= value <= max(earlier.values())
-        if abs(value - usual) <= margin or is_within or (value < usual and day >= self._unfinished_from):
-            return ""
-        side = "above" if value > usual else "below"
-        text = f"{format_value(day)} had {value:,.0f} {noun}, far {side} the usual {usual:,.0f}."
-        rows = (
-            parts([day, *peers]).pivot_table("amount", "part", "date", "sum").reindex(columns=[day, *peers]).fillna(0)
-        )
-        shares = (rows[day] - rows[peers].median(axis=1)) / (value - usual)
-        if shares.empty:
-            return text
-        if shares.max() < 0.5:
-            return f"{text} The change is spread widely; its largest part is {shares.idxmax()} ({shares.max():.0%})."
-        return f"{text} {shares.idxmax()} explains {min(shares.max(), 1):.0%} of the change."
+def unusual(
+    column: Column, series: Series, day: date, days: Days, parts: Callable[[Period], Parts], unit: float = 1
+) -> str:
+    """A sentence if the day is far outside its usual range. `unit` is what one record adds, as an order to revenue."""
+    earlier = {other: series.get(other, 0) for other in days.whole if day - LOOK_BACK <= other < day}
+    peers = [day - weeks * WEEK for weeks in range(1, 5) if day - weeks * WEEK in earlier]
+    value = series.get(day, 0)
+    if day not in days.known or not (peers or len(earlier) >= 3):
+        return ""
+    usual = median(earlier[peer] for peer in peers or earlier)
+    swings = [abs(amount - earlier[other - WEEK]) for other, amount in earlier.items() if other - WEEK in earlier]
+    margin = max(usual / 4, 4 * math.sqrt(unit * max(usual, value, 0)), 4 * median(swings or [0]))
+    # One or two weeks could themselves be odd, so then the day must also lie outside all that came before.
+    is_outside = len(peers) > 2 or not min(earlier.values()) <= value <= max(earlier.values())
+    is_far = bool(peers) and is_outside and abs(value - usual) > margin
+    # The margin would let a small shop's checkout break unseen.
+    has_stopped = value == 0 and usual >= (3 if min(earlier.values()) > 0 else 5) * unit
+    if not (is_far or has_stopped) or (value < usual and day in days.partial):
+        return ""
+    amount, noun = format_value(value, column.style) if value else "no", column.heading
+    side = "above" if value > usual else "below"
+    text = f"{days_named([day])} had {amount} {noun}, far {side} the usual {format_value(usual, column.style)}."
+    if not value:
+        return text
+    shares = {
+        part: (amounts.get(day, 0) - median(amounts.get(peer, 0) for peer in peers)) / (value - usual)
+        for part, amounts in sorted(parts(Period(peers[-1], day)).items())
+    }
+    if not shares:
+        return text
+    largest = max(shares, key=shares.__getitem__)
+    if shares[largest] < 0.5:
+        return f"{text} The change is spread widely; its largest part is {largest} ({shares[largest]:.0%})."
+    return f"{text} {largest} explains {min(shares[largest], 1):.0%} of the change."

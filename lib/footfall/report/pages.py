@@ -1,90 +1,71 @@
-"""The HTML pages. Each stage saves its own sections of a day, and the day's page is put together from all there are."""
+"""A page is put together from parts, each of which one stage has rendered."""
 
 import hashlib
 import re
-from collections.abc import Iterable
-from datetime import date
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Self
 
-import jinja2
-
-from footfall.core import atomic, strays
-from footfall.core.state import read_state, write_state
+from footfall.core import atomic
+from footfall.report.markup import render, render_part
+from footfall.report.topics import Section
+from footfall.report.words import UNKNOWN
 from footfall.workspace.folder import Workspace
 
-SECTIONS = ".sections"
-ORDER = ("run", "web", "events", "podcast", "notebooks", "quality")
-_LEVELS = ("fail", "warn", "note")
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=jinja2.StrictUndefined,
-)
+LEVELS = ("fail", "warn", "note")
 
 
-def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(f"{template}.html").render(values)
+@dataclass
+class Part:
+    """A section as it is saved."""
+
+    title: str = ""
+    html: str = ""
+    alerts: Sequence[Sequence[str]] = ()  # each a level and a text
+    method: Sequence[str] = ()
+    links: Mapping[str, str] = field(default_factory=dict)
+    # For the index:
+    figures: Sequence[str] = ()
+    headlines: str = ""
+
+    @classmethod
+    def of(cls, section: Section) -> Self:
+        known = [line for line in section.headlines if line.text != UNKNOWN]
+        chief = [*known[:1], *(line for line in known[1:] if line.style == "money")]
+        figures = [f"{line.text} {line.name[0].lower()}{line.name[1:]}" for line in chief]
+        if figures and (flags := section.covers.partition("(")[2]):
+            figures[-1] += f" ({flags}"
+        html, headlines = render_part("body", section), render_part("headlines", section)
+        return cls(section.title, html, section.alerts, section.method, section.links, figures, headlines)
 
 
-def file_name(name: str) -> str:
+def compose(
+    workspace: Workspace, heading: str, kicker: str, parts: Mapping[str, Part], links: Mapping[str, str] | None = None
+) -> str:
+    """`links` lead to other pages, by their names."""
+    alerts = dict.fromkeys(tuple(alert) for part in parts.values() for alert in part.alerts)
+    return render(
+        "page",
+        workspace=workspace,
+        heading=heading,
+        kicker=kicker,
+        links=links or {},
+        alerts=sorted(alerts, key=lambda alert: LEVELS.index(alert[0])),
+        parts={name: part for name, part in parts.items() if part.html},
+        method=list(dict.fromkeys(line for part in parts.values() for line in part.method)),
+    )
+
+
+def write(path: Path, text: str) -> None:
+    """A page that is right already is left alone, so that whatever copies or serves it sees no change."""
+    if not path.is_file() or path.read_bytes() != text.encode():
+        atomic.write_text(path, text)
+
+
+def safe_name(name: str) -> str:
     """A tenant's name comes from a URL. Two names never share a file, even where the file system ignores case."""
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,79}", name):
-        return f"{name}.html"
+        return name
     readable = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40]
-    return f"{readable or 'tenant'}~{hashlib.sha256(name.encode()).hexdigest()[:12]}.html"
-
-
-def part(
-    title: str = "", html: str = "", alerts: Iterable[Any] = (), method: Iterable[str] = (), **more: Any
-) -> dict[str, Any]:
-    """A section as it is saved. `figures` and `links` are for the index."""
-    saved = {"title": title, "html": html, "alerts": [list(alert) for alert in alerts], "method": list(method)}
-    return saved | {"figures": [], "links": {}} | more
-
-
-def write_page(path: Path, title: str, day: date, workspace: Workspace, parts: dict[str, Any], home: str = "") -> None:
-    alerts = sorted(
-        (alert for part in parts.values() for alert in part["alerts"]), key=lambda alert: _LEVELS.index(alert[0])
-    )
-    method = list(dict.fromkeys(line for part in parts.values() for line in part["method"]))
-    shown = {name: part for name, part in parts.items() if part["html"]}
-    atomic.write_text(
-        path,
-        render("day", title=title, day=day, workspace=workspace, parts=shown, alerts=alerts, method=method, home=home),
-    )
-
-
-def save(workspace: Workspace, day: date, **parts: dict[str, Any] | None) -> Path:
-    """Replace some sections of a day's page. None removes one."""
-    folder = workspace.report(day)
-    with workspace.lock("reports"):
-        saved = {name: part for name, part in (read_state(folder / SECTIONS / "parts.json") | parts).items() if part}
-        saved = {name: saved[name] for name in ORDER if name in saved}
-        write_state(folder / SECTIONS / "parts.json", saved)
-        write_page(folder / "index.html", "Daily report", day, workspace, saved, home="../index.html")
-        summary = {
-            "figures": [figure for part in saved.values() for figure in part["figures"]],
-            "levels": sorted({level for part in saved.values() for level, _ in part["alerts"]}, key=_LEVELS.index),
-            "tenants": saved.get("podcast", {}).get("links", {}),
-        }
-        write_state(folder / SECTIONS / "summary.json", summary)
-    return folder / "index.html"
-
-
-def saved_part(workspace: Workspace, day: date, name: str) -> dict[str, Any]:
-    return dict(read_state(workspace.report(day) / SECTIONS / "parts.json").get(name, {}))
-
-
-def write_index(workspace: Workspace) -> None:
-    with workspace.lock("reports"):
-        found = sorted(workspace.reports.glob(f"????-??-??/{SECTIONS}/summary.json"), reverse=True)
-        days = {date.fromisoformat(path.parts[-3]): summary for path in found if (summary := read_state(path))}
-        days = {day: summary for day, summary in days.items() if not strays.is_future(day)}  # or it would stay on top
-        tenants = {name: f"{day}/{link}" for day in reversed(days) for name, link in days[day]["tenants"].items()}
-        months = [(month, list(some)) for month, some in groupby(days.items(), lambda item: f"{item[0]:%B %Y}")]
-        page = render("index", title="Reports", workspace=workspace, months=months, tenants=sorted(tenants.items()))
-        atomic.write_text(workspace.reports / "index.html", page)
+    return f"{readable or 'tenant'}~{hashlib.sha256(name.encode()).hexdigest()[:12]}"

@@ -1,31 +1,25 @@
-"""What a chart shows, as data. `pages` renders it as HTML, and `drawing` with matplotlib."""
+"""What a chart shows, as data. `markup` renders it as HTML, and `drawing` with matplotlib."""
 
 import math
-from dataclasses import dataclass, field
-from datetime import date
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
-import pandas as pd
+from footfall.report.words import UNKNOWN, Style, format_value
 
-ACCENT, GREY, WASH = "#0f6e84", "#98a2ab", "#d9ecf1"
-Style = Literal["count", "money", "share", "duration"]
+Row = Sequence[Any]
 
 
-def format_value(value: Any, style: Style = "count") -> str:
-    if isinstance(value, str):
-        return value
-    if pd.isna(value):
-        return "–"
-    if isinstance(value, date):
-        return f"{value:%a} {value.day} {value:%b}"
-    if style == "duration":
-        return "{}m {:02}s".format(*divmod(round(value), 60))
-    return format(value, {"count": ",.0f", "money": ",.2f", "share": ".1%"}[style])
+class Column(NamedTuple):
+    heading: str
+    style: Style = "count"
+    amount: str = ""  # for a ranking: the amount that it shows
+    per: str = ""  # and the one by which that is divided, if any
 
 
 @dataclass(frozen=True, repr=False)
 class Plot:
-    """The first column of `rows` holds the labels, and the second what is drawn.
+    """The first column holds the labels, and the second what is drawn.
 
     A line's third column is its comparison. A ranking's other columns stand beside the bars. A heat map colours all
     from the third on.
@@ -33,31 +27,37 @@ class Plot:
 
     kind: Literal["line", "columns", "ranking", "heat", "table"]
     title: str
-    rows: pd.DataFrame
+    columns: Sequence[Column]
+    body: Sequence[Row]  # the rows in sight
     note: str = ""
-    styles: dict[str, Style] = field(default_factory=dict)
-    unfinished: frozenset[tuple[int, int]] = frozenset()  # the cells, by row and column, that may still grow
-
-    def cells(self) -> list[list[str]]:
-        styles = [self.styles.get(name, "count") for name in self.rows.columns]
-        return [
-            [
-                format_value(value, style) + "*" * ((row, column) in self.unfinished and not pd.isna(value))
-                for column, (value, style) in enumerate(zip(values, styles, strict=True))
-            ]
-            for row, values in enumerate(self.rows.itertuples(index=False))
-        ]
+    covers: str = ""  # its period and segment; by default those of its page
+    unfinished: frozenset[tuple[int, int]] = frozenset()  # the cells of `body`, by row and column, that may still grow
+    more: Sequence[Row] = ()  # the rows that the reader can open
+    others: Row | None = None  # their sum
+    unnamed: Row | None = None  # what has no label, and so is not ranked
+    total: Row | None = None
 
     @property
-    def is_text(self) -> list[bool]:
-        return [not pd.api.types.is_numeric_dtype(kind) for kind in self.rows.dtypes]
+    def foot(self) -> list[Row]:
+        return [row for row in (self.others, self.unnamed, self.total) if row]
+
+    def texts(self, rows: Sequence[Row]) -> list[list[str]]:
+        styles = [column.style for column in self.columns]
+        return [list(map(format_value, row, styles)) for row in rows]
+
+    def cells(self) -> list[list[str]]:
+        """The body as text, where a * marks what may still grow."""
+        cells = self.texts(self.body)
+        for row, column in self.unfinished:
+            cells[row][column] += "*" * (cells[row][column] != UNKNOWN)
+        return cells
 
     @property
     def is_wide(self) -> bool:
-        return len(self.rows.columns) > 4 and any(len(str(label)) > 20 for label in self.rows.iloc[:, 0])
+        return len(self.columns) > 4 and any(len(str(row[0])) > 20 for row in self.body)
 
     def series(self, column: int) -> list[float]:
-        return [math.nan if pd.isna(value) else float(value) for value in self.rows.iloc[:, column]]
+        return [math.nan if row[column] is None else row[column] for row in self.body]
 
     def highest(self, *columns: int) -> float:
         return max((value for column in columns for value in self.series(column) if value > 0), default=0)
@@ -65,7 +65,14 @@ class Plot:
     @property
     def description(self) -> str:
         """For readers who cannot see the chart."""
-        if self.kind in ("table", "heat") or not self.highest(1):
-            return f"{self.title}: {len(self.rows)} rows"
-        label, value = self.cells()[self.series(1).index(self.highest(1))][:2]
-        return f"{self.title}: {len(self.rows)} rows; the highest is {label}, with {value}"
+        if not (highest := self.highest(1)):
+            return f"{self.title}, {self.covers}: nothing above zero"
+        label, value = self.texts([self.body[self.series(1).index(highest)]])[0][:2]
+        return f"{self.title}, {self.covers}: the highest is {label}, with {value}"
+
+    def __repr__(self) -> str:
+        table = [[column.heading for column in self.columns], *self.cells(), *self.texts(self.foot)]
+        widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
+        aligned = [str.ljust if column.style == "text" else str.rjust for column in self.columns]
+        lines = ["  ".join(map(lambda align, cell, width: align(cell, width), aligned, row, widths)) for row in table]
+        return "\n".join(filter(None, [f"{self.title}: {self.covers}", *map(str.rstrip, lines), self.note]))

@@ -1,36 +1,65 @@
-"""What a run itself adds to the pages: the user's own notebooks, and stages that failed."""
+"""What a run itself adds under `reports/`: its executed notebooks as pages, and the user's own as reports."""
 
+import shutil
+from collections.abc import Collection, Mapping
+from datetime import date
 from typing import Any
 
-from footfall.core import atomic
-from footfall.core.errors import CHECKS_FAILED
-from footfall.report import pages
+import mistune
+
+from footfall.metrics.period import Period
+from footfall.report import pages, site
+from footfall.report.markup import render, render_part
+from footfall.report.pages import Part
 from footfall.workspace.folder import Workspace
 
-
-def publish_notebook(workspace: Workspace, stage: str, notebook: Any) -> None:
-    """The notebook's text and outputs become a page, linked from the last day's report."""
-    from nbconvert import HTMLExporter
-
-    # The basic template is the cells alone. The others load scripts from elsewhere.
-    exporter = HTMLExporter(
-        template_name="basic", exclude_input=True, exclude_input_prompt=True, exclude_output_prompt=True
-    )
-    day, name = workspace.reported_days()[-1], f"notebook-{pages.file_name(stage)}"
-    html = pages.render("notebook", title=stage, html=exporter.from_notebook_node(notebook)[0])
-    atomic.write_text(workspace.report(day) / name, html)
-    links = pages.saved_part(workspace, day, "notebooks").get("links", {}) | {stage: name}
-    pages.save(workspace, day, notebooks=pages.part("Notebooks", pages.render("links", links=links), links=links))
+_MARKDOWN = mistune.create_markdown(escape=False, plugins=["table", "strikethrough"])
 
 
-def note_failures(workspace: Workspace, failures: dict[str, str]) -> None:
-    """A page must not look sound when a stage behind it has failed. Failed checks are on it already."""
-    alerts = [
-        ("fail", f"The stage {stage} failed, so figures here may be stale or missing: {cause}")
-        for stage, cause in failures.items()
-        if not cause.startswith(CHECKS_FAILED)
-    ]
-    for day in workspace.reported_days():
-        if (workspace.report(day) / "index.html").exists() and (alerts or pages.saved_part(workspace, day, "run")):
-            pages.save(workspace, day, run=pages.part(alerts=alerts) if alerts else None)
-    pages.write_index(workspace)
+def _page(title: str, cells: Any, has_code: bool) -> str:
+    return render("notebook", title=title, cells=cells, has_code=has_code, markdown=_MARKDOWN)
+
+
+def publish_notebooks(workspace: Workspace, days: list[date], own: Mapping[str, Any], is_whole: bool) -> None:
+    """`own` are the user's executed notebooks, by stage. After a whole run, no other of theirs stays linked."""
+    folder, last = workspace.report(days[-1]), Period(days[-1], days[-1])
+    executed = sorted((folder / "notebooks").glob("*.ipynb"))
+    for path in executed:
+        page = _page(path.stem, _cells(path.read_bytes()), has_code=True)
+        pages.write(path.with_suffix(".html"), page)
+    links = {path.stem: f"../../{last}/notebooks/{path.stem}.html" for path in executed}
+    published = site.summaries(workspace)
+    for day in (day for day in days if Period(day, day) in published or day == days[-1]):
+        has_report = Period(day, day) in published
+        pages.write(workspace.report(day) / "notebooks/index.html", render("notebooks", notebooks=links, has_report=has_report))
+
+    before = site.read_parts(folder).get("notebooks", Part()).links
+    links = {stage: f"notebook-{pages.safe_name(stage)}.html" for stage in own}
+    for stage, notebook in own.items():
+        pages.write(folder / links[stage], _page(stage, notebook["cells"], has_code=False))
+    links = links if is_whole else {**before, **links}
+    for stage in before.keys() - links.keys():
+        (folder / before[stage]).unlink(missing_ok=True)
+    if links != before:
+        part = Part("Notebooks", render_part("links", links), links=links) if links else None
+        site.save(workspace, last, {"notebooks": part})
+
+
+def _cells(saved: bytes) -> Any:
+    import nbformat
+
+    return nbformat.reads(saved.decode(), as_version=4)["cells"]
+
+
+def clear_notebooks(workspace: Workspace, day: date, but: Collection[str]) -> None:
+    """Remove the executed notebooks of stages that are gone. `but` are the file names of those that are not."""
+    for path in (workspace.report(day) / "notebooks").glob("*.ipynb"):
+        if path.name not in but:
+            path.unlink()
+            path.with_suffix(".html").unlink(missing_ok=True)
+
+
+def withdraw(workspace: Workspace, day: date) -> None:
+    """A refused run leaves nothing of its day."""
+    if Period(day, day) not in site.summaries(workspace):
+        shutil.rmtree(workspace.report(day), ignore_errors=True)

@@ -1,6 +1,6 @@
-"""What a chart or a section covers: a period and a segment."""
+"""What a page or a chart covers: a period and a segment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, Self
 
@@ -8,7 +8,6 @@ from footfall.core.clock import as_day
 from footfall.core.errors import InputError
 from footfall.metrics.period import Period
 from footfall.metrics.segment import Segment, Where
-from footfall.report.charts import Chart
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
@@ -40,18 +39,6 @@ class Scope:
         keywords = {name: value for name, value in dimensions.items() if value is not None}
         return cls(Period.of(default if period is None else period, day, known), Segment.of(where, keywords))
 
-    @classmethod
-    def of_day(cls, day: date) -> Self:
-        return cls(Period(day, day))
-
-    @property
-    def is_daily_page(self) -> bool:
-        """One day, for everyone or for one counter or tenant. The published tables hold all of such a page."""
-        names = self.segment.dimensions
-        is_whole = not names or (names in (["counter"], ["tenant"]) and self.segment.only_value(names[0]) is not None)
-        return len(self.period) == 1 and is_whole
-
-    def titled(self, chart: Chart, notes: list[str]) -> Chart:
-        """Away from its page, a chart must say for itself what it covers."""
-        title = ", ".join(filter(None, [chart.title, str(self.period), str(self.segment)]))
-        return replace(chart, title=title, note=" ".join(filter(None, [chart.note, *notes])))
+    def is_whole(self, part: str) -> bool:
+        """It takes in everything, or everything of one `part`: a counter or a tenant."""
+        return not self.segment or (self.segment.dimensions == [part] and self.segment.only_value(part) is not None)

@@ -8,7 +8,9 @@ from footfall.workspace.folder import Workspace
 
 def counters_with_hosts(workspace: Workspace) -> list[int]:
     """Those that have had pages on several hosts. All days count, so that a page has one name in every period."""
-    if not marts.has(workspace, "pages") or "host" not in (pages := marts.read(workspace, "pages")).column_names:
+    if not marts.has(workspace, "pages"):
+        return []
+    if "host" not in (pages := marts.read(workspace, "pages", columns=["counter_id", "host"])).column_names:
         return []
     hosts = pages.filter(pc.field("host") != "").group_by("counter_id").aggregate([("host", "count_distinct")])
-    return list(hosts.filter(pc.field("host_count_distinct") > 1)["counter_id"].to_pylist())
+    return sorted(hosts.filter(pc.field("host_count_distinct") > 1)["counter_id"].to_pylist())

@@ -76,7 +76,8 @@ def has(workspace: Workspace, name: str) -> bool:
     return bool(_files(workspace.marts / name))
 
 
-def read(workspace: Workspace, name: str, first: date | None = None, last: date | None = None) -> pa.Table:
+def read(workspace: Workspace, name: str, first: date | None = None, last: date | None = None, columns: list[str] | None = None) -> pa.Table:
+    """Of the `columns`, it gives those that the table has."""
     if "/" in name or not has(workspace, name):
         raise InputError(f"{workspace.root} has no table {name!r}. {nearest(name, names(workspace))}")
     files = _files(workspace.marts / name)
@@ -85,7 +86,7 @@ def read(workspace: Workspace, name: str, first: date | None = None, last: date 
         for path in files
         if (not first or path.stem >= month_of(first)) and (not last or path.stem <= month_of(last))
     ]
-    rows = _joined(map(_read, wanted or files[:1]))
+    rows = _joined(_read(path, columns) for path in wanted or files[:1])
     if first:
         rows = rows.filter(pc.greater_equal(rows["date"], first))
     return rows.filter(pc.less_equal(rows["date"], last)) if last else rows
@@ -110,11 +111,9 @@ def records_by_day(workspace: Workspace, source: str) -> dict[date, int]:
     name, column = RECORDS[source]
     if not has(workspace, name):
         return {}
-    rows = read(workspace, name).select(["date", column]).drop_null()
-    records: Counter[date] = Counter()
-    for day, amount in zip(rows["date"].to_pylist(), rows[column].to_pylist(), strict=True):
-        records[day] += amount
-    return dict(sorted(records.items()))
+    rows = read(workspace, name, columns=["date", column]).drop_null()
+    sums = rows.group_by("date").aggregate([(column, "sum")]).sort_by("date")
+    return dict(zip(sums["date"].to_pylist(), sums[f"{column}_sum"].to_pylist(), strict=True))
 
 
 def days_with_data(workspace: Workspace) -> Counter[date]:
@@ -147,10 +146,10 @@ def _files(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.parquet"))
 
 
-def _read(path: Path) -> pa.Table:
+def _read(path: Path, columns: list[str] | None = None) -> pa.Table:
     try:
         with pq.ParquetFile(path) as file:
-            return file.read()
+            return file.read(columns)
     except (pa.ArrowInvalid, OSError) as error:
         raise FootfallError(
             f"{path} is damaged ({error}). Delete the folder {path.parent}, and the next run publishes it again."

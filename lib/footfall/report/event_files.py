@@ -1,0 +1,55 @@
+"""The section on sessions in event files."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+from footfall.metrics import quality
+from footfall.metrics.period import Period
+from footfall.report import history, site
+from footfall.report.charts import Chart
+from footfall.report.headlines import Headline, headline
+from footfall.report.topics import Alert, Topic
+from footfall.workspace import marts
+from footfall.workspace.folder import Workspace
+
+
+def session_rule(workspace: Workspace) -> str:
+    rule = workspace.settings.sessions
+    cuts = {"midnight": ", or at midnight", "campaign": ", or when a new campaign appears"}
+    ends = f"more than {rule.gap} pass between two events{''.join(cuts[cut] for cut in rule.split)}"
+    return f"A session ends when {ends}. It counts on the day on which it starts."
+
+
+class EventFiles(Topic):
+    name, title = "events", "Event files"
+
+    @cached_property
+    def _rows(self) -> list[dict]:
+        recent = history.looking_back(self.period)
+        return list(marts.read(self.workspace, "event_days", recent.first, recent.last).to_pylist())
+
+    def _figure(self, name: str, period: Period) -> float:
+        values = [row[name] for row in self._rows if row["date"] in period]
+        return sum(values) / (len(values) or math.nan) if name == "visitors" else sum(values)
+
+    def headlines(self, metrics: Sequence[str]) -> list[Headline]:
+        # The table has each day's visitors, which cannot be added up.
+        names = {"visitors": "Visitors" if len(self.period) == 1 else "Visitors a day"}
+        names |= {"sessions": "Sessions", "events": "Events"}
+        return [headline(heading, partial(self._figure, name), self.days) for name, heading in names.items()]
+
+    def _trend(self) -> Chart | None:
+        series = {row["date"]: row["sessions"] for row in self._rows}
+        return history.trend("Sessions by day", self.column("sessions"), series, self.days)
+
+    CHARTS = {"event_trend": _trend}
+
+    def notes(self) -> list[str]:
+        return [self.days.reach or site.lacking("events", self.period)]
+
+    def alerts(self) -> list[Alert]:
+        return [Alert(one.level, one.text) for one in quality.problems(self.workspace, "events", self.period)]
+
+    def method(self) -> list[str]:
+        return [session_rule(self.workspace)]

@@ -1,0 +1,46 @@
+"""Numbers, days and periods as a reader sees them."""
+
+from datetime import date
+from typing import Any, Literal
+
+from footfall.core.clock import runs_of
+from footfall.metrics.period import Period
+
+Style = Literal["text", "count", "money", "share", "duration"]
+UNKNOWN = "–"
+_FORMATS = {"count": ",.0f", "money": ",.2f", "share": ".1%"}
+
+
+def format_value(value: Any, style: Style = "count") -> str:
+    if value is None or value != value:  # NaN alone differs from itself
+        return UNKNOWN
+    if style == "text":
+        return f"{value:%a} {value.day} {value:%b}" if isinstance(value, date) else str(value)
+    if style == "duration":
+        return "{}m {:02}s".format(*divmod(round(value), 60))
+    return format(value, _FORMATS[style])
+
+
+def short_name(period: Period) -> str:
+    """Like `Sun 14 Jun`, `8–14 Jun` or `25 May–7 Jun`."""
+    first, last = period.first, period.last
+    if first == last:
+        return format_value(first, "text")
+    if first.year != last.year:
+        return f"{first.day} {first:%b %Y}–{last.day} {last:%b %Y}"
+    start = first.day if first.month == last.month else f"{first.day} {first:%b}"
+    return f"{start}–{last.day} {last:%b}"
+
+
+def full_name(period: Period) -> str:
+    """Like `Sunday 14 June 2026`, `Week 24, 8–14 Jun 2026` or `June 2026`."""
+    first, last = period.first, period.last
+    if first == last:
+        return f"{first:%A} {first.day} {first:%B %Y}"
+    days = f"{short_name(period)} {last.year}" if first.year == last.year else short_name(period)
+    names = {"week": f"Week {first.isocalendar().week}, {days}", "month": f"{first:%B %Y}", "year": str(first.year)}
+    return names.get(period.unit, days)
+
+
+def days_named(days: list[date]) -> str:
+    return ", ".join(short_name(Period(first, last)) for first, last in runs_of(days))
