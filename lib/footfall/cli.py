@@ -35,6 +35,9 @@ Zone = Annotated[str | None, _text("An IANA zone, which the workspace remembers.
 Rules = Annotated[str | None, _text("A folder of OPAWG's lists, or 'starter'.", "DIR")]
 Encoding = Annotated[str | None, _text("Of tables that are not UTF-8, such as cp1251.", "NAME")]
 DateOrder = Annotated[str | None, _text("Settles dates such as 01/02/2026.", "dmy|mdy")]
+When = Annotated[str | None, _text("2026-06-14, 2026-W24, 2026-06, 2026, A..B, 30d or all.", "P")]
+Where = Annotated[list[str] | None, _text("Also DIM!=VALUE. A value may end in *. Repeatable.", "DIM=VALUE")]
+ReportedDay = Annotated[str | None, _text("The reported day, which is the default period and ends 30d.", "DAY")]
 Columns = Annotated[list[str] | None, _text("A column of a table of events. Repeatable.", "FIELD=COLUMN", "--column")]
 
 
@@ -253,12 +256,12 @@ def prune(
 def metrics(
     names: Annotated[list[str], Argument(metavar="METRIC...", help="Such as visitors, revenue or downloads.")],
     by: Annotated[list[str] | None, _text("A row for each value of this. Repeatable.", "DIM")] = None,
-    period: Annotated[str | None, _text("2026-06-14, 2026-W24, 2026-06, 2026, A..B, 30d or all.", "P")] = None,
-    where: Annotated[list[str] | None, _text("Also DIM!=VALUE. A value may end in *. Repeatable.", "DIM=VALUE")] = None,
+    period: When = None,
+    where: Where = None,
     compare: Annotated[str | None, _text("Add an earlier period's figures.", "previous|year")] = None,
     model: Annotated[str, _text("session, first_touch or last_non_direct.", "M")] = "session",
     conversion: Annotated[str, _text("An event, a path or goal:ID.", "STEP")] = "purchase",
-    date: Annotated[str | None, _text("The reported day, which is the default period and ends 30d.", "DAY")] = None,
+    date: ReportedDay = None,
     workspace: Folder = None,
     params: Params = None,
 ) -> None:
@@ -272,6 +275,24 @@ def metrics(
     print_rows([answer.rows])
     currency = f", in {answer.currency}" if answer.currency else ""
     say("\n".join([f"For {answer.period}{currency}.", *answer.notes]))
+
+
+@app.command()
+def report(
+    out: Annotated[Path, _text("The page to write, such as june.html.", "FILE")],
+    period: When = None,
+    where: Where = None,
+    date: ReportedDay = None,
+    workspace: Folder = None,
+    params: Params = None,
+) -> None:
+    """Write one page for any period and segment, and print its path."""
+    from footfall.report.scope import Scope
+    from footfall.run.report import write_report
+    from footfall.workspace.marts import day_shown
+
+    opened = _open(workspace, params, date=date)
+    print(write_report(opened, Scope.of(opened, day_shown(opened), period, where), out.absolute(), params))
 
 
 @app.command()

@@ -14,13 +14,14 @@ from footfall.core.frames import frame_of
 from footfall.core.messages import say
 from footfall.metrics import ask
 from footfall.metrics.segment import Where
-from footfall.report.charts import Chart, Section
 from footfall.report.scope import Scope
 from footfall.workspace import marts, queries
 from footfall.workspace.folder import Workspace
 
 if TYPE_CHECKING:
     from footfall.podcast.count import Counted
+    from footfall.report.charts import Chart
+    from footfall.report.editor import Pages
     from footfall.warehouse.load import Loaded
     from footfall.web.validate import Results
 
@@ -129,7 +130,7 @@ class Workbook:
         counter: int | None = None,
         period: When = None,
         where: Where = None,
-    ) -> Chart:
+    ) -> "Chart":
         """Sessions that took your steps in order, by default over all days.
 
         book.funnel(["/product/*", "add_to_cart", "purchase"], period="2026-W23", where={"device": "phone"})
@@ -152,7 +153,7 @@ class Workbook:
         counter: int | None = None,
         where: Where = None,
         cohort: str = "day",
-    ) -> Chart:
+    ) -> "Chart":
         """Cohorts by the day or week in which they first took one step, and how many later took another.
 
         book.retention("add_to_cart", "purchase", period="2026-06", where={"source": "email"}, cohort="week")
@@ -169,46 +170,78 @@ class Workbook:
         scope = Scope.of(self.workspace, self.day, period, where, counter=counter, last=last)
         return journeys.retention(self.workspace, scope, begins, returns, cohort)
 
-    def headlines(self, day: Day = None, period: When = None, where: Where = None, **part: Any) -> pd.DataFrame:
+    def headlines(
+        self, day: Day = None, period: When = None, where: Where = None, only: str | None = None, **dimensions: Any
+    ) -> pd.DataFrame:
         """The report's headline figures, as it shows them. The arguments are those of `charts`.
 
         book.headlines(period="2026-06", where={"device": "phone"})
         """
-        scope, sections = self._sections(day, period, where, **part)
-        for note in (note for section in sections for note in section.notes if not scope.is_daily_page):
-            say(note)
-        rows = [(section.title, *line.cells()) for section in sections for line in section.headlines]
-        before = "a week before" if len(scope.period) == 1 else "the period before"
-        return pd.DataFrame(rows, columns=["section", "figure", "value", before, "change"]).set_index(
-            ["section", "figure"]
-        )
+        from footfall.report.asked import headlines_of
 
-    def charts(self, day: Day = None, period: When = None, where: Where = None, **part: Any) -> dict[str, Chart]:
+        sections = headlines_of(self.workspace, self._scope(day, period, where, dimensions), only)
+        for alert in (alert for section in sections for alert in section.alerts if alert.level != "note"):
+            say(alert.text)
+        rows = [
+            (section.title, line.name, line.covers, line.text, line.change_text, line.comparison_text)
+            for section in sections
+            for line in section.headlines
+        ]
+        columns = ["section", "figure", "period", "value", "change", "compared"]
+        return pd.DataFrame(rows, columns=columns).set_index(["section", "figure"])
+
+    def charts(
+        self, day: Day = None, period: When = None, where: Where = None, only: str | None = None, **dimensions: Any
+    ) -> dict[str, "Chart"]:
         """The report's charts by name: all, or `only` "web" or "podcast". Any dimension can be a keyword.
 
         book.charts(period="2026-W24", tenant="fjellprat")
         """
-        _, sections = self._sections(day, period, where, **part)
-        return {name: chart for section in sections for name, chart in section.charts.items()}
+        from footfall.report.asked import charts_of
 
-    def chart(self, name: str, day: Day = None, period: When = None, where: Where = None, **part: Any) -> Chart:
-        """One of `charts`.
+        return charts_of(self.workspace, self._scope(day, period, where, dimensions), only)
+
+    def chart(
+        self,
+        name: str,
+        day: Day = None,
+        period: When = None,
+        where: Where = None,
+        only: str | None = None,
+        **dimensions: Any,
+    ) -> "Chart":
+        """One of `charts`. Its `.rows` are the numbers, and `.figure()` is a matplotlib figure.
 
         book.chart("sources", period="30d", device="phone")
         """
-        if name not in (charts := self.charts(day, period, where, **part)):
-            raise InputError(
-                f"The report of {period or day or self.day} has no chart {name!r}. {nearest(name, charts)}"
-            )
-        return charts[name]
+        from footfall.report.asked import charts_of
 
-    def _sections(
-        self, day: Day, period: When, where: Where, only: str | None = None, **dimensions: Any
-    ) -> tuple[Scope, list[Section]]:
-        from footfall.report.daily import sections_of
+        return charts_of(self.workspace, self._scope(day, period, where, dimensions), only, str(name))[name]
 
-        scope = Scope.of(self.workspace, as_day(day) or self.day, period, where, **dimensions)
-        return scope, sections_of(self.workspace, scope, only)
+    def report(self, out: str | Path, period: When = None, where: Where = None) -> Path:
+        """Write one page for any period and segment.
+
+        book.report("phones.html", period="2026-06", where={"device": "phone"})
+        """
+        from footfall.run.report import write_report
+
+        return write_report(self.workspace, self._scope(None, period, where, {}), Path(out).expanduser())
+
+    def pages(self, kind: str, period: When = None, where: Where = None) -> "Pages":
+        """Begin to lay out the "web", "podcast" or "show" pages, as the report notebooks do.
+
+            pages = book.pages("web")
+            pages.charts("trend", "sources")
+            pages.publish()
+
+        Each call shows its result for `period` and `where`, by default the reported day.
+        """
+        from footfall.report.editor import Pages
+
+        return Pages(self.workspace, kind, self._scope(None, period, where, {}), self.days)
+
+    def _scope(self, day: Day, period: When, where: Where, dimensions: dict[str, Any]) -> Scope:
+        return Scope.of(self.workspace, as_day(day) or self.day, period, where, **dimensions)
 
     def load(self) -> "Loaded":
         """Load what is new in `hits` and `kafka`."""
@@ -248,14 +281,22 @@ class Workbook:
         return count_downloads(self.workspace, recount)
 
     def write_web_report(self) -> Path:
-        from footfall.report.daily import write_web
+        """Publish the web pages with every ready-made chart, and return the reported day's.
 
-        return write_web(self.workspace)
+        print(book.write_web_report())
+        """
+        from footfall.report.editor import publish_in_full
+
+        return publish_in_full(self.workspace, ["web"], self.days)
 
     def write_podcast_report(self) -> Path:
-        from footfall.report.daily import write_podcast
+        """Publish the operator's pages and each show's with every ready-made chart, and return the reported day's.
 
-        return write_podcast(self.workspace)
+        print(book.write_podcast_report())
+        """
+        from footfall.report.editor import publish_in_full
+
+        return publish_in_full(self.workspace, ["podcast", "show"], self.days)
 
     def judge(self, messages: Iterable[str]) -> pd.DataFrame:
         """Where each message would land, and the field at fault. Nothing is stored."""

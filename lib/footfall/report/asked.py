@@ -1,12 +1,12 @@
 """A report for any period and segment: the inputs that know it, each with all its ready-made charts."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-
-from footfall.core.errors import InputError
+from footfall.core.clock import name_days
+from footfall.report.charts import Chart
+from footfall.report.layout import Layout
+from footfall.report.topics import Section
+from footfall.core.errors import InputError, nearest
 from footfall.metrics import ask
 from footfall.report.editor import kind_named
-from footfall.report.kinds import Kind
 from footfall.report.scope import Scope
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
@@ -14,12 +14,12 @@ from footfall.workspace.folder import Workspace
 _TABLES = {"web": ("daily_traffic", "event_days"), "podcast": ("episode_stats",)}
 
 
-def kinds_for(workspace: Workspace, scope: Scope, only: str | None = None) -> list[str]:
+def kinds_for(workspace: Workspace, scope: Scope, only: str | None = None, needs_data: bool = True) -> list[str]:
     """The kinds of page that have the scope's dimensions and values. If none has, the error says why."""
     if only not in (None, *_TABLES):
         raise InputError(f"`only` is 'web' or 'podcast', not {only!r}.")
     stored = [name for name, tables in _TABLES.items() if any(marts.has(workspace, table) for table in tables)]
-    if not stored:
+    if not stored and needs_data:
         raise InputError(f"{workspace.root} has no figures yet. Give `footfall run` some hits, events or logs.")
     kinds, refusals = [], []
     for subject in (name for name in stored if only in (None, name)):
@@ -34,10 +34,37 @@ def kinds_for(workspace: Workspace, scope: Scope, only: str | None = None) -> li
             refusals.insert(0 if is_known else len(refusals), refusal)
     if refusals and not kinds:
         raise refusals[0]
+    if needs_data:
+        _require_data(workspace, scope, kinds)
     return kinds
 
 
-@contextmanager
-def opened(workspace: Workspace, scope: Scope, only: str | None = None) -> Iterator[list[Kind]]:
-    with ExitStack() as stack:
-        yield [stack.enter_context(kind_named(name)(workspace)) for name in kinds_for(workspace, scope, only)]
+def _require_data(workspace: Workspace, scope: Scope, kinds: list[str]) -> None:
+    """A period with no data at all has no figures, and not figures of zero."""
+    days = {day for name in kinds for records in kind_named(name)(workspace).records().values() for day in records}
+    if not any(day in scope.period for day in days):
+        raise InputError(f"There is no data for {scope.period}. There is some for {name_days(list(days)) or 'no day'}.")
+
+
+def headlines_of(workspace: Workspace, scope: Scope, only: str | None) -> list[Section]:
+    sections = []
+    for name in kinds_for(workspace, scope, only, needs_data=len(scope.period) > 1):
+        with kind_named(name)(workspace) as pages:
+            sections += map(Layout(pages.HEADLINES).section_of, pages.topics(scope))
+    return sections
+
+
+def charts_of(workspace: Workspace, scope: Scope, only: str | None, name: str | None = None) -> dict[str, Chart]:
+    """All that have something to show, or just the one named."""
+    charts: dict[str, Chart] = {}
+    kinds = list(map(kind_named, kinds_for(workspace, scope, only, needs_data=len(scope.period) > 1)))
+    for kind in kinds:
+        with kind(workspace) as pages:
+            layout = Layout(charts={name: None}) if name else kind.full_layout()
+            for topic in pages.topics(scope):
+                charts |= layout.charts_of(topic)
+    if name and not charts:
+        known = [other for kind in kinds for other in kind.full_layout().charts]
+        hint = "It has nothing to show there." if name in known else nearest(name, known)
+        raise InputError(f"The report of {scope.period} has no chart {name!r}. {hint}")
+    return charts

@@ -14,7 +14,6 @@ from footfall.report.journeys import Funnel
 from footfall.report.kinds import Kind
 from footfall.report.layout import Layout, OwnChart
 from footfall.report.own_charts import Ranking, Trend
-from footfall.report.pages import Part
 from footfall.report.scope import Scope
 from footfall.report.topics import Section
 from footfall.workspace.folder import Workspace
@@ -120,8 +119,7 @@ class Pages:
         """
         with self._kind(self._workspace) as pages:
             if out:
-                parts = {topic.name: Part.of(self._layout.section_of(topic)) for topic in pages.topics(self._scope)}
-                return f"wrote {site.write_alone(self._workspace, Path(out), self._scope, parts)}"
+                return f"wrote {pages.write_alone(self._layout, self._scope, Path(out))}"
             return publish(pages, self._layout, self._days)
 
     def _metrics(self, given: str | Iterable[str]) -> tuple[str, ...]:
@@ -140,11 +138,20 @@ class Pages:
         return Shown([Section("", charts=made, notes=notes)])
 
 
+def publish_in_full(workspace: Workspace, kinds: Iterable[str], days: list[date]) -> Path:
+    """With every ready-made chart. Returns the last day's page."""
+    for kind in map(kind_named, kinds):
+        with kind(workspace) as pages:
+            publish(pages, kind.full_layout(), days)
+    site.require_data(workspace, days)
+    return workspace.report(max(site.days_with_pages(workspace, days))) / "index.html"
+
+
 def publish(pages: Kind, layout: Layout, days: list[date]) -> str:
     workspace = pages.workspace
     with workspace.lock("reports"):
         pages.publish(layout, days)
         site.assemble(workspace)
-    if not (written := [period for period in site.periods_of(workspace, days) if len(period) == 1]):
+    if not (written := site.days_with_pages(workspace, days)):
         return f"no page for {days[-1]}, which lies outside the data"
-    return f"wrote reports/{max(period.first for period in written)}/index.html"
+    return f"wrote reports/{max(written)}/index.html"

@@ -16,7 +16,8 @@ from footfall.core.messages import Progress
 from footfall.metrics.period import Period
 from footfall.report import site
 from footfall.report.layout import Layout
-from footfall.report.pages import Part
+from footfall.report.pages import Part, compose, write
+from footfall.report.words import full_name
 from footfall.report.scope import Scope
 from footfall.report.topics import Topic
 from footfall.workspace.folder import Workspace
@@ -73,6 +74,13 @@ class Kind(ExitStack, ABC):
                 parts |= {topic.name: Part.of(layout.section_of(topic)) for topic in topics}
                 site.save(self.workspace, period, parts, {self.name: stamp})
                 progress.add(1)
+
+    def write_alone(self, layout: Layout, scope: Scope, folder: Path) -> Path:
+        """A page that is no part of `reports/`. Parts that another kind has saved in the folder stay."""
+        parts = site.save_parts(folder, {topic.name: Part.of(layout.section_of(topic)) for topic in self.topics(scope)})
+        kicker = f"Report on {scope.segment}" if scope.segment else "Report"
+        write(folder / "index.html", compose(self.workspace, full_name(scope.period), kicker, parts))
+        return folder / "index.html"
 
 
 class Reach:

@@ -17,7 +17,6 @@ from footfall.metrics.period import Period
 from footfall.report import index, pages
 from footfall.report.topics import Section
 from footfall.report.pages import LEVELS, Part
-from footfall.report.scope import Scope
 from footfall.report.words import full_name, short_name
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
@@ -49,6 +48,10 @@ def periods_of(workspace: Workspace, days: Iterable[date]) -> set[Period]:
     first, last = min(known, default=date.max), max(known, default=date.min)
     periods = {period for day in days if first <= day <= last for period in around(day)}
     return periods | {Period(day, day) for day in days if day in stored}  # a stray day too
+
+
+def days_with_pages(workspace: Workspace, days: Iterable[date]) -> list[date]:
+    return sorted(period.first for period in periods_of(workspace, days) if len(period) == 1)
 
 
 def require_data(workspace: Workspace, days: list[date]) -> None:
@@ -168,11 +171,3 @@ def _with_empty(parts: dict[str, Part], inputs: list[str], period: Period) -> di
 
 def lacking(records: str, period: Period) -> str:
     return f"No {records} {'on this day' if len(period) == 1 else 'in this period'}."
-
-
-def write_alone(workspace: Workspace, folder: Path, scope: Scope, parts: Mapping[str, Part]) -> Path:
-    """A page that is no part of `reports/`. Parts that another stage has saved in the folder stay."""
-    kept = save_parts(folder, parts)
-    kicker = f"Report on {scope.segment}" if scope.segment else "Report"
-    pages.write(folder / "index.html", pages.compose(workspace, full_name(scope.period), kicker, kept))
-    return folder / "index.html"

@@ -19,6 +19,7 @@ from footfall.report.history import Parts
 from footfall.report.topics import Alert
 from footfall.report.web_figures import WebFigures
 from footfall.report.web_tables import sums
+from footfall.report.words import days_named
 from footfall.web.built import read_built
 from footfall.workspace import marts
 
@@ -44,8 +45,8 @@ class Traffic(WebFigures):
         if not self.days.present:
             return [site.lacking("hits", self.period)]
         settings, notes = self.workspace.settings.web, [self.days.reach]
-        if self.days.provisional:
-            notes.append("Provisional: the day had not ended when its hits were loaded, so the figures may still grow.")
+        if days := days_named(self.days.provisional):
+            notes.append(f"Provisional: {days} had not ended when its hits were loaded, so the figures may still grow.")
         if self.days.estimated:
             notes.append(f"These are estimates, from a sample of {settings.sample:.2%} of visitors.")
         if len(self.period) == 1 and self.scope.is_whole("counter") and marts.has(self.workspace, "people"):
