@@ -1,4 +1,4 @@
-# The demo: two weeks of generated input in a workspace of its own, which ignores every FOOTFALL_* variable.
+# The demo: six weeks of generated input in a workspace of its own, which ignores every FOOTFALL_* variable.
 #
 #   footfall run --params params/demo.yml
 #   papermill notebooks/04_web_report.ipynb out.ipynb -f params/demo.yml

@@ -65,7 +65,7 @@ def _open(root: Path | None, params: Path | None, rules: str | None = None, **se
 
 @app.command()
 def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("footfall-demo")) -> None:
-    """Generate two weeks of sample input, run every notebook, and print the report's path."""
+    """Generate six weeks of sample input, run every notebook, and print the report's path."""
     from footfall.run import runner
     from footfall.sample.demo import open_demo
 

@@ -20,12 +20,10 @@ class RunRecord:
         self._stages[name] = outcome | {"ended_at": _now()}
         write_state(self._file, self._state)
 
-    def failures(self) -> dict[str, str]:
-        """The cause for each stage whose last run failed."""
-        return {name: stage["detail"] for name, stage in self._stages.items() if stage["status"] == "failed"}
-
-    def end(self, status: str, error: str = "") -> None:
-        write_state(self._file, self._state | {"status": status, "ended_at": _now(), "error": error})
+    def end(self, status: str, error: str = "", is_refused: bool = False) -> None:
+        """A run is refused when all went well, but there is no data for its days."""
+        ending = {"status": status, "ended_at": _now(), "error": error, "is_refused": is_refused}
+        write_state(self._file, self._state | ending)
 
 
 def _now() -> str:

@@ -118,6 +118,6 @@ def write_feeds(folder: Path, last_day: date) -> None:
         )
         (folder / f"{tenant}.xml").write_text(
             '<rss version="2.0" xmlns:itunes="http://www.itunes.com/dtds/podcast-1.0.dtd">'
-            f"<channel><title>{tenant}</title>\n{''.join(items)}</channel></rss>\n",
+            f"<channel><title>{tenant.replace('-', ' ').title()}</title>\n{''.join(items)}</channel></rss>\n",
             encoding="utf-8",
         )
