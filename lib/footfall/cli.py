@@ -283,9 +283,14 @@ def export(
 ) -> None:
     """Print a published table as CSV, such as episode_stats or daily_traffic."""
     from footfall.core.output import write_csv
+    from footfall.podcast.estimates import estimate_notes
     from footfall.workspace import marts
 
-    write_csv([marts.by_tenant(marts.read(_open(workspace, params), table), tenant)])
+    opened = _open(workspace, params)
+    rows = marts.by_tenant(marts.read(opened, table), tenant)
+    write_csv([rows])
+    for note in estimate_notes(opened, table, rows):
+        say(note)
 
 
 @app.command()

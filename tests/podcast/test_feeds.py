@@ -5,12 +5,14 @@ import re
 import struct
 import textwrap
 import threading
+import zlib
 from pathlib import Path
 
 import pytest
 
 import footfall
 from footfall.podcast import feeds, fetch
+from footfall.workspace import marts
 from support.logs import counted, outcomes, request
 
 pytestmark = pytest.mark.usefixtures("command")
@@ -43,19 +45,25 @@ def page(book, day="2026-06-01"):
 
 @pytest.fixture
 def server():
-    """Serves feed.xml at any path, or else the status that the test sets."""
+    """Serves feed.xml at any path, or else the status that the test sets. It notes its answers."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(served.status)
+            content = Path("feed.xml").read_bytes()
+            etag = f'W/"{zlib.crc32(content)}"'
+            is_known = served.status == 200 and self.headers["If-None-Match"] == etag
+            served.answers.append(304 if is_known else served.status)
+            self.send_response(served.answers[-1])
+            self.send_header("ETag", etag)
             self.end_headers()
-            self.wfile.write(Path("feed.xml").read_bytes())
+            self.wfile.write(b"" if is_known else content)
 
         def log_message(self, *_):
             pass
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as served:
         served.status, served.url = 200, f"http://me:{SECRET}@127.0.0.1:{served.server_port}/{SECRET}?key={SECRET}"
+        served.answers = []
         threading.Thread(target=served.serve_forever, args=[0.01]).start()
         yield served
         served.shutdown()
@@ -144,6 +152,14 @@ def test_a_failed_fetch_uses_the_last_copy_and_shows_no_secret(server, capfd):
     assert not [path for path in Path().rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
 
 
+def test_a_feed_is_downloaded_only_when_it_has_changed(server, capfd):
+    for title in ("Tides", "Tides", "Currents", "Currents"):
+        feed(item("https://pod.example/media/show/one.mp3", title=title))
+        assert episodes(counted([request()], feeds=server.url)) == [("one", title, "2026-06-01")]
+    assert server.answers == [200, 304, 200, 304]
+    assert "Could not fetch" not in capfd.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("module", "limit", "cause"), [(feeds, "FEED_LIMIT_BYTES", "MB"), (fetch, "TOTAL_SECONDS", "took")]
 )
@@ -198,6 +214,33 @@ def test_history_fills_only_the_days_without_logs_and_is_labelled():
     book = counted([request(), request("2026-05-31 09:00")], history="old.csv")
     assert list(book.mart("podcast_history")["unique_downloads"]) == [1200]
     assert counted([request()]).mart("episode_stats")["unique_downloads"].sum() == 2
+
+
+def test_days_that_only_history_fills_have_data(command):
+    Path("old.csv").write_text("tenant,day,episode,downloads\nshow,2025-11-30,one,2\nshow,2026-05-31,one,5\n")
+    book = counted([request()], history="old.csv")
+    assert set(map(str, marts.days_with_data(book.workspace))) == {"2025-11-30", "2026-05-31", "2026-06-01"}
+    assert "8 unique downloads, 2025-11-30 to 2026-06-01" in command("status").out
+
+
+@pytest.mark.slow
+def test_a_run_reports_a_day_that_only_history_fills(command):
+    Path("old.csv").write_text("tenant,day,episode,downloads\nshow,2026-05-20,one,4321\n")
+    Path("access.log").write_text(request())
+    Path("own.yml").write_text("logs: access.log\nrules: starter\npodcast: {history: old.csv}\n")
+    printed = command("run", "--params", "own.yml", "--date", "2026-05-20").out
+    assert "4,321" in (Path(printed.strip()).parent / "podcast/show.html").read_text(encoding="utf-8")
+
+
+def test_an_export_says_which_days_are_estimates(command):
+    counted([nginx_line("/media/rough/one.mp3", 2_000_000, 206)])
+    Path("caddy.log").write_text(request() + request("2026-06-02 11:00", path="/media/rough/one.mp3"))
+    command("podcast", "caddy.log", "--rules", "starter")
+    for table in ("episode_stats", "podcast_downloads", "podcast_listeners", "podcast_funnel"):
+        exported = command("export", table)
+        assert "for 2026-06-01 are estimates" in exported.err and "estimate" not in exported.out
+    assert command("export", "episode_stats", "--tenant", "show").err == ""
+    assert command("export", "podcast_episodes").err == ""
 
 
 @pytest.mark.parametrize("row", ["show,2026-05-01,one,1.5", "show,someday,one,1", "show,2026-05-01,,1"])

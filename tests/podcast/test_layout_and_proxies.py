@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import footfall
+from footfall.podcast import layout
 from footfall.podcast.layout import Layout
 from footfall.report.podcast import PodcastReport
 from footfall.workspace.folder import Workspace
@@ -41,6 +42,8 @@ def said(command, lines, *options, **podcast):
     [
         ("pod.example", "/media/a/s1/x.FLAC", {}, ("a", "s1/x")),
         ("Pod.Example.:8443", "/episodes/x.m4b", {}, ("pod.example", "episodes/x")),
+        ("WWW.Pod.Example.:8443", "/x.mp3", {}, ("pod.example", "x")),
+        ("www.example", "/x.mp3", {}, ("www.example", "x")),
         ("", "/x.oga", {}, ("default", "x")),
         ("", "/media/x.Wav", {}, ("default", "media/x")),
         *((host, "/x.mp3", {}, ("default", "x")) for host in ("192.0.2.1:80", "[2001:db8::1]", "3221225985", "<b>")),
@@ -56,8 +59,8 @@ def said(command, lines, *options, **podcast):
     ],
 )
 def test_a_request_is_filed(host, path, settings, file):
-    layout = Layout(Podcast(**settings), ["https://stats.example/r/a.example/shows/named.mp4?from=rss"])
-    assert layout.file_of(host, path) == file
+    videos = ["https://stats.example/r/a.example/shows/named.mp4?from=rss"]
+    assert Layout(Podcast(**settings), videos).file_of(host, path) == file
 
 
 def test_each_host_is_a_tenant_and_scanners_make_none():
@@ -65,6 +68,43 @@ def test_each_host_is_a_tenant_and_scanners_make_none():
     book = counted([*lines, sent(host="scan.example", path="/1.mp3", status=404)])
     assert by_tenant(book) == {"a.example": 1, "b.example": 1}
     assert set(book.mart("podcast_funnel")["tenant_id"].dropna()) == {"a.example", "b.example"}
+
+
+def test_a_host_is_one_tenant_however_it_is_spelt(command):
+    hosts = "www.pod.example", "pod.example", "WWW.Pod.Example:443", "pod.example."
+    Path("old.csv").write_text("tenant,day,episode,downloads\nwww.pod.example,2026-05-01,1,5\n")
+    lines = [sent(host=host, path=path) for host in hosts for path in ("/1.mp3", "/media/show/1.mp3")]
+    assert "hosts" not in said(command, lines, history="old.csv")
+    assert by_tenant(footfall.open()) == {"pod.example": 6, "show": 1}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "right"),
+    [
+        (["www.pod.example"], {"www.pod.example": 2}),
+        (["www.pod.example", "pod.example"], {"www.pod.example": 1, "pod.example": 2}),
+    ],
+)
+def test_a_tenant_that_was_counted_with_www_keeps_its_name(monkeypatch, earlier, right):
+    lines = [sent(host=host, path="/1.mp3") for host in earlier]
+    with monkeypatch.context() as formerly:
+        formerly.setattr(layout, "site_name", layout.host_name)
+        counted(lines)
+    lines += [
+        sent(host="www.pod.example", path="/1.mp3", at="2026-06-01 11:00"),
+        sent(EDGE, "203.0.113.1", host="pod.example", path="/1.mp3", at="2026-06-01 12:00"),
+    ]
+    assert by_tenant(book := counted(lines)) == right
+    book.count_downloads(recount=True)
+    assert by_tenant(book) == right
+
+
+@pytest.mark.parametrize("settings", [{}, {"media": "wrong"}, {"media_path": "^/media/(?P<tenant>.+)/(?P<episode>.+)"}])
+def test_what_lies_beside_episodes_is_no_listen(settings):
+    Path("wrong").mkdir()
+    names = "one.mp3", "cover.jpg", "one.PNG", "one.mp3.webp", "one.vtt", "chapters.json", "feed.xml", "art.jpg?.mp3"
+    book = counted([request(path=f"/media/show/{name}") for name in names], **settings)
+    assert outcomes(book) == {"download": 1, "not media": 7}
 
 
 FIVE = [f"203.0.113.{n}" for n in range(1, 6)]

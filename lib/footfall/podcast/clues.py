@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from footfall.inputs.marks import Flags, Ints
-from footfall.podcast.layout import host_name
+from footfall.podcast.layout import site_name
 
 
 class Asked(NamedTuple):
@@ -52,4 +52,4 @@ class Clues:
                 self.passed_over_path = asked.paths[asked.code[passed_over[0]]]
             used = np.flatnonzero(np.bincount(asked.code[has_passed])).tolist()
             for tenant, host in {(int(asked.tenant[place]), asked.hosts[place]) for place in used}:
-                self.hosts[tenant].update(filter(None, [host_name(host)]))
+                self.hosts[tenant].update(filter(None, [site_name(host)]))

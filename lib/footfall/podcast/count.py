@@ -117,7 +117,7 @@ class _Run:
         self._chosen = workspace.settings.podcast
         self.workspace = workspace = _with_method(workspace, store.state, recount)
         self._rules, self._labels = rules_of(workspace), Labels()
-        self.catalogue, self.history = Catalogue(workspace), imported.read_history(workspace)
+        self.catalogue, self.history = Catalogue(workspace, store.state.tenants), imported.read_history(workspace)
         self._sorter = Sorter(workspace, self._rules, self._labels, store.salt_of, self.catalogue.layout)
         store.begin()
         self.logs = Logs(workspace, store.memory)

@@ -1,6 +1,6 @@
 """What the media files and feeds say about an episode: its title, release date, and how many bytes make a minute."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ class Episode:
 class Catalogue:
     """It knows the files that it has been told are served. A media file is read again only when it has changed."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, tenants: Collection[str]) -> None:
         self._settings, self._cache_file = workspace.settings.podcast, workspace.podcast / "catalogue.json"
         if self._settings.media and not self._settings.media.is_dir():
             raise InputError(f"`podcast.media` is not a folder: {self._settings.media}")
@@ -39,7 +39,7 @@ class Catalogue:
         self._media: dict[str, Any] = dict(self._saved.get("media", {}))
         self._feeds = read_feeds(workspace)
         urls = (enclosure.url for feed in self._feeds for item in feed.items for enclosure in item.enclosures)
-        self.layout = Layout(self._settings, urls)
+        self.layout = Layout(self._settings, urls, tenants)
         # Under another layout the same paths have other names.
         self._layout_name = f"{self._settings.tenant_from} {self._settings.media_path}"
         self._served = set(self._saved.get("served", {}).get(self._layout_name, ()))

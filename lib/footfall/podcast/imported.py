@@ -12,7 +12,7 @@ from footfall.core.messages import say
 from footfall.inputs.tables import read_table
 from footfall.inputs.times import TimeReader, days_of
 from footfall.podcast.facts import facts_of
-from footfall.podcast.layout import AUDIO, VIDEO
+from footfall.podcast.layout import AUDIO, VIDEO, site_name
 from footfall.podcast.rows import SEPARATOR
 from footfall.workspace.folder import Workspace
 
@@ -58,17 +58,21 @@ def _require(path: Path, cells: pa.ChunkedArray, is_good: pa.ChunkedArray, wante
 
 def with_files(history: pa.Table, tenants: list[str]) -> pa.Table:
     """With `file` for its tenant and episode, spelt as the logs have them."""
-    spelt, own = {tenant.casefold(): tenant for tenant in tenants}, set(tenants)
+    spelt, own = {_plain(tenant): tenant for tenant in tenants}, set(tenants)
     joined = pc.binary_join_element_wise(history["tenant"], history["episode"], SEPARATOR)
     encoded, files, strangers = joined.combine_chunks().dictionary_encode(), [], set()
     for tenant, episode in (pair.split(SEPARATOR) for pair in encoded.dictionary.to_pylist()):
-        tenant = tenant if tenant in own else spelt.get(tenant.casefold(), tenant)
+        tenant = tenant if tenant in own else spelt.get(_plain(tenant), tenant)
         stem, ending = posixpath.splitext(episode)
         files.append(tenant + SEPARATOR + (stem.lstrip("/") if ending[1:].lower() in AUDIO + VIDEO else episode))
         strangers |= {tenant} - own
     for tenant in sorted(strangers) if tenants else ():
         say(f"`podcast.history` has the tenant {tenant!r}, which is in no log. {nearest(tenant, tenants)}")
     return history.append_column("file", pa.array(files, pa.string()).take(encoded.indices))
+
+
+def _plain(tenant: str) -> str:
+    return site_name(tenant) or tenant.casefold()
 
 
 def uncovered(history: pa.Table, funnel: pa.Table, logged_days: list[int]) -> pa.Table:

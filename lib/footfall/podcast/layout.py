@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from urllib.parse import unquote
 
 import re2
@@ -11,6 +11,8 @@ from footfall.workspace.settings import AUTO, Podcast
 
 AUDIO = ("mp3", "m4a", "m4b", "aac", "ogg", "oga", "opus", "flac", "wav")
 VIDEO = ("mp4", "m4v", "mov", "webm")
+# What lies beside episodes: cover art, feeds, chapters, transcripts and pages.
+NEVER_EPISODES = ("jpg", "jpeg", "png", "gif", "webp", "avif", "svg", "xml", "rss", "json", "vtt", "srt", "txt", "html")
 DEFAULT_TENANT = "default"
 PATH_LIMIT = 2000
 
@@ -24,8 +26,12 @@ _ADDRESS_IN_PATH = r"(?i)(?<![^/=])(?:\d{1,3}(?:\.\d{1,3}){3}|\[?(?=[^/]*::|(?:\
 
 
 class Layout:
-    def __init__(self, settings: Podcast, videos: Iterable[str] = ()) -> None:
-        """`videos` are the URLs or paths that feeds name. Outside /media/, any other video is no episode."""
+    def __init__(self, settings: Podcast, videos: Iterable[str] = (), tenants: Collection[str] = ()) -> None:
+        """`videos` are the URLs or paths that feeds name. Outside /media/, any other video is no episode.
+
+        `tenants` are those that have been counted already.
+        """
+        self._tenants = set(tenants)
         self._pattern = None if settings.media_path == AUTO else re2.compile(settings.media_path)
         self._is_by_host = settings.tenant_from == "host"
         self._ignores_host = settings.tenant_from == "path_only"
@@ -40,17 +46,23 @@ class Layout:
         folder, episode = named
         if folder and not self._is_by_host:
             return folder, episode
-        return host_name("" if self._ignores_host else host) or DEFAULT_TENANT, posixpath.join(
-            folder, episode.lstrip("/")
-        )
+        return self._tenant_of("" if self._ignores_host else host), posixpath.join(folder, episode.lstrip("/"))
+
+    def _tenant_of(self, host: str) -> str:
+        """A tenant that has been counted with `www.` keeps that name, so that its figures stay together."""
+        site = site_name(host)
+        spellings = host_name(host), site, f"www.{site}"
+        return next((name for name in spellings if name in self._tenants), site) if site else DEFAULT_TENANT
 
     def _named_by(self, path: str) -> tuple[str, str] | None:
         """The tenant that the path names, which may be empty, and the episode."""
+        stem, ending = posixpath.splitext(path)
+        is_under_media, ending = path.startswith("/media/"), ending[1:].lower()
+        if ending in NEVER_EPISODES:
+            return None
         if self._pattern:
             groups = found.groupdict() if path and (found := self._pattern.search(path)) else {}
             return (groups.get("tenant") or "", groups["episode"]) if groups.get("episode") else None
-        stem, ending = posixpath.splitext(path)
-        is_under_media, ending = path.startswith("/media/"), ending[1:].lower()
         if ending not in AUDIO and not (ending in VIDEO and (is_under_media or path in self._videos)):
             return None
         stem = re.sub(_ADDRESS_IN_PATH, "(address)", stem)
@@ -74,6 +86,11 @@ def host_name(host: str) -> str:
     """In lower case and without its port. It is empty for an address, and for anything else that is no name."""
     name = re.sub(r"\.?(?::\d*)?$", "", host.strip().lower(), count=1)
     return name if re.fullmatch(_HOST_NAME, name) and not may_hold_an_address(name) else ""
+
+
+def site_name(host: str) -> str:
+    """The same for www.example.com as for example.com."""
+    return re.sub(r"^www\.(?=.+\.)", "", host_name(host))
 
 
 def may_hold_an_address(text: str) -> bool:

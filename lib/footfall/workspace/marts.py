@@ -23,6 +23,7 @@ RECORDS = {
     "events": ("event_days", "events"),
     "podcast": ("podcast_funnel", "lines"),
 }
+HISTORY = ("podcast_history", "unique_downloads")
 
 
 def month_of(day: date | None) -> str:
@@ -107,19 +108,28 @@ def read_month(workspace: Workspace, name: str, month: str) -> pa.Table:
 
 def records_by_day(workspace: Workspace, source: str) -> dict[date, int]:
     """The days for which `hits`, `events` or `podcast` has data, in order, with the number of records on each."""
-    name, column = RECORDS[source]
+    return sums_by_day(workspace, *RECORDS[source])
+
+
+def sums_by_day(workspace: Workspace, name: str, column: str, tenant: str | None = None) -> dict[date, int]:
+    """In order. A table that is not published has no days."""
     if not has(workspace, name):
         return {}
-    rows = read(workspace, name).select(["date", column]).drop_null()
-    records: Counter[date] = Counter()
+    rows = read(workspace, name)
+    if tenant is not None:
+        rows = rows.filter(pc.equal(rows["tenant_id"], tenant))
+    rows = rows.select(["date", column]).drop_null()
+    sums: Counter[date] = Counter()
     for day, amount in zip(rows["date"].to_pylist(), rows[column].to_pylist(), strict=True):
-        records[day] += amount
-    return dict(sorted(records.items()))
+        sums[day] += amount
+    return dict(sorted(sums.items()))
 
 
 def days_with_data(workspace: Workspace) -> Counter[date]:
-    """For each such day but the strays, how many of the three inputs have it."""
-    return Counter(day for source in RECORDS for day in strays.regular_days(records_by_day(workspace, source)))
+    """For each such day but the strays, how many of the three inputs have it. Another host's history is a podcast's."""
+    days = {source: set(strays.regular_days(records_by_day(workspace, source))) for source in RECORDS}
+    days["podcast"].update(day for day in sums_by_day(workspace, *HISTORY) if not strays.is_future(day))
+    return Counter(day for some in days.values() for day in some)
 
 
 def day_shown(workspace: Workspace) -> date:
