@@ -18,13 +18,11 @@ RULES = ["--rules", os.environ.get("RULES", "starter")]
 PARSE = """
 import duckdb, sys
 duckdb.sql(f'''SELECT max(COLUMNS(*)) FROM (
-    SELECT ts, status, size, request.client_ip, request.remote_ip, request.remote_addr, request.method, request.uri,
-        request.headers."User-Agent"[1], request.headers.Referer[1],
-        request.headers.Range[1], resp_headers."Content-Range"[1], resp_headers."Content-Length"[1]
+    SELECT ts, size, status, request.client_ip, request.uri, request.method, request.headers."User-Agent"[1],
+        resp_headers."Content-Range"[1], resp_headers."Content-Length"[1]
     FROM read_ndjson('{sys.argv[1]}', columns = {{
-        ts: 'DOUBLE', status: 'INT', size: 'BIGINT',
-        request: 'STRUCT(client_ip TEXT, remote_ip TEXT, remote_addr TEXT, method TEXT, uri TEXT,
-            headers STRUCT("User-Agent" TEXT[], Referer TEXT[], Range TEXT[]))',
+        ts: 'DOUBLE', size: 'BIGINT', status: 'INT',
+        request: 'STRUCT(client_ip TEXT, uri TEXT, method TEXT, headers STRUCT("User-Agent" TEXT[]))',
         resp_headers: 'STRUCT("Content-Range" TEXT[], "Content-Length" TEXT[])'
     }}))''').fetchall()
 """
@@ -51,11 +49,15 @@ def ours(folder, path, repeats=REPEATS):
     )
 
 
+def against_parse(folder, lines=2_000_000):
+    path = log(folder, lines)
+    print(f"{lines:,} lines, {path.stat().st_size / 1e9:.2f} GB")
+    parse, whole = show("DuckDB, parsing alone", timed(python(PARSE, path))), ours(folder, path)
+    return show("footfall podcast", whole, f"{whole.seconds / parse.seconds:.2f}x the parse")
+
+
 def first_run(folder):
-    large, small = log(folder, 5_000_000), log(folder, 500_000)
-    print(f"5 M lines, {large.stat().st_size / 1e9:.2f} GB")
-    parse, whole = show("DuckDB, parsing alone", timed(python(PARSE, large))), ours(folder, large)
-    show("footfall podcast", whole, f"{whole.seconds / parse.seconds:.2f}x the parse")
+    whole, small = against_parse(folder, 5_000_000), log(folder, 500_000)
     part = ours(folder, small)
     show("footfall podcast, 500,000 lines", part, f"ten times the lines: {whole.seconds / part.seconds:.1f}x the time")
     if shutil.which("goaccess"):
@@ -124,4 +126,4 @@ def many_files(folder):
 
 
 if __name__ == "__main__":
-    main(__doc__, first_run=first_run, formats=formats, hourly=hourly, many_files=many_files)
+    main(__doc__, against_parse=against_parse, first_run=first_run, formats=formats, hourly=hourly, many_files=many_files)

@@ -16,6 +16,7 @@ import pytest
 import footfall
 from footfall.formats.catalogue import Formats
 from footfall.podcast.headers import Headers, first_columns
+from footfall.podcast.layout import host_name
 from footfall.podcast.requests import RequestReader
 from footfall.report.podcast import PodcastReport
 from support import log_formats as write
@@ -59,7 +60,7 @@ def test_escapes_are_undone(name):
     one = Served(agent=ODD_AGENT, start=500)
     fields = parsed(WRITERS[name](one), HEADERS.get(name, ""))
     assert (fields["agent"], fields["size"], fields["at_us"]) == (ODD_AGENT, one.size, one.at.timestamp() * 1e6)
-    assert fields["host"] == {"combined": "", "s3": "audio"}.get(name, "pod.example")
+    assert host_name(fields["host"]) == {"combined": "", "s3": "audio"}.get(name, "pod.example")
     assert fields["start"] == (-1 if name in WITHOUT_OFFSETS else 500)
 
 
@@ -77,7 +78,7 @@ def test_escapes_are_undone(name):
 )
 def test_fields_after_the_agent(more, host, start, forwarded):
     fields = parsed(f"{write.combined(Served(start=7))[:-1]} {more}\r\n")
-    assert (fields["host"], fields["start"], fields["forwarded"]) == (host, start, forwarded)
+    assert (host_name(fields["host"]), fields["start"], fields["forwarded"]) == (host, start, forwarded)
 
 
 def test_what_amazon_encodes_twice():

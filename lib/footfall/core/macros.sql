@@ -41,7 +41,7 @@ END;
 
 -- The first byte and the file's length in a Content-Range, such as `bytes 0-99/4800`.
 CREATE MACRO range_start(header) AS try_cast(substr(header, 7, instr(header, '-') - 7) AS BIGINT);
-CREATE MACRO range_total(header) AS try_cast(substr(header, nullif(instr(header, '/'), 0) + 1) AS BIGINT);
+CREATE MACRO range_total(header) AS try_cast(split_part(header, '/', 2) AS BIGINT);
 
 -- Epoch microseconds from the two words of `[01/Jun/2026:10:00:00 +0200]`. strptime is far slower with %z.
 CREATE MACRO bracketed_time_us(clock, zone) AS

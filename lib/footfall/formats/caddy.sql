@@ -13,10 +13,10 @@ WITH framed AS (
 
 extracted AS (
     SELECT console_ts, record, $guard(json_extract_string(record, [
-        '/ts', '/status', '/size', '/request/method', '/request/uri',
-        '/request/client_ip', '/request/remote_ip', '/request/remote_addr', '/request/headers/$forwarded',
-        '/request/headers/User-Agent/0', '/request/headers/Referer/0', '/request/headers/Range/0',
-        '/resp_headers/Content-Range/0', '/resp_headers/Content-Length/0', '/request/host'
+        '$.ts', '$.status', '$.size', '$.request.method', '$.request.uri',
+        '$.request.client_ip', '$.request.remote_ip', '$.request.remote_addr', '$.request.headers.$forwarded',
+        '$.request.headers.User-Agent[0]', '$.request.headers.Referer[0]', '$.request.headers.Range[0]',
+        '$.resp_headers.Content-Range[0]', '$.resp_headers.Content-Length[0]', '$.request.host'
     ])) AS field
     FROM framed
 ),
@@ -36,7 +36,7 @@ named AS (
 SELECT
     field IS NOT NULL OR console_ts <> '' IS TRUE AS is_record,
     status IS NOT NULL AND size IS NOT NULL
-    AND CASE WHEN uri IS NOT NULL THEN true ELSE try(json_exists(record, '/request')) IS TRUE END AS is_access,
+    AND CASE WHEN uri IS NOT NULL THEN true ELSE try(json_exists(record, '$.request')) IS TRUE END AS is_access,
     (seconds::DOUBLE * 1e6)::BIGINT AS at_us,
     CASE WHEN seconds IS NULL THEN ts END AS time,
     coalesce(nullif(field[6], ''), nullif(field[7], ''), field[8]) AS address,

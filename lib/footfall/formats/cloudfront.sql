@@ -27,6 +27,8 @@ named AS (
         cell[list_position($header, 'cs-method')] AS method,
         cell[list_position($header, 'cs-uri-stem')] AS path,
         cell[list_position($header, 'cs(user-agent)')] AS agent,
+        -- Beside a %20, a %2520 is the app's own %20. Alone, it is a space that was encoded twice.
+        CASE WHEN contains(agent, '%20') THEN agent ELSE encoded_once(agent) END AS encoded_agent,
         cell[list_position($header, 'cs(referer)')] AS referrer,
         cell[list_position($header, 'x-edge-request-id')] AS request_id,
         try_cast(cell[list_position($header, 'sc-status')] AS INT) AS status,
@@ -48,8 +50,7 @@ SELECT
     encoded_once(path) AS path,
     status,
     least(sent, content_length) AS size,  -- sc-bytes includes the headers
-    -- Beside a %20, a %2520 is the app's own %20. Alone, it is a space that was encoded twice.
-    percent_decoded(CASE WHEN contains(agent, '%20') THEN agent ELSE encoded_once(agent) END) AS agent,
+    percent_decoded(encoded_agent) AS agent,
     percent_decoded(referrer) AS referrer,
     if(range_start = '-', 0, try_cast(range_start AS BIGINT)) AS start,
     CASE WHEN status = 200 THEN content_length END AS length,

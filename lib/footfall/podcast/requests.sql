@@ -6,11 +6,7 @@ WITH given AS (
 ),
 
 typed AS (
-    SELECT * REPLACE (
-        try_cast(status AS INT) AS status,
-        coalesce(path::VARCHAR, '') AS path,
-        coalesce(lower(host::VARCHAR), '') AS host
-    )
+    SELECT * REPLACE (try_cast(status AS INT) AS status, coalesce(path::VARCHAR, '') AS path)
     FROM given
 )
 
@@ -22,11 +18,7 @@ SELECT
     coalesce(address::VARCHAR, '') AS address,
     coalesce(peer::VARCHAR, '') AS peer,
     coalesce(nullif(forwarded::VARCHAR, '-'), '') AS forwarded,
-    CASE
-        WHEN host = '-' THEN ''
-        WHEN contains(host, ':') OR suffix(host, '.') THEN regexp_replace(host, '\.?(:\d*)?$', '')
-        ELSE host
-    END AS host,
+    coalesce(host::VARCHAR, '') AS host,
     coalesce(method::VARCHAR, '') AS method,
     CASE WHEN contains(path, '?') THEN split_part(path, '?', 1) ELSE path END AS path,
     coalesce(status, 0) AS status,
