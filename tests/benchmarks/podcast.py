@@ -126,4 +126,6 @@ def many_files(folder):
 
 
 if __name__ == "__main__":
-    main(__doc__, against_parse=against_parse, first_run=first_run, formats=formats, hourly=hourly, many_files=many_files)
+    main(
+        __doc__, against_parse=against_parse, first_run=first_run, formats=formats, hourly=hourly, many_files=many_files
+    )
