@@ -34,6 +34,10 @@ class Source:
     last_us: int = NO_TIME
     repeats: list[int] = field(default_factory=list)  # the sources that had some of its records first
 
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
 
 class Memory:
     def __init__(self, folder: Path, version: int, remedy: str) -> None:

@@ -1,7 +1,7 @@
 """Answer a question: check its names, hand it to its subject, compare, and say what is not final."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from importlib import import_module
 from typing import Any
@@ -30,10 +30,12 @@ class Answer:
     estimated: list[date]
     currency: str | None = None
     compared_with: Period | None = None
+    partial: list[date] = field(default_factory=list)  # the days of which only a part is covered
 
     def facts(self) -> dict[str, Any]:
         """All but the rows, in plain types."""
-        days = {name: list(map(str, getattr(self, name))) for name in ("missing", "provisional", "estimated")}
+        kinds = ("missing", "provisional", "estimated", "partial")
+        days = {name: list(map(str, getattr(self, name))) for name in kinds}
         periods = {"period": str(self.period), "compared_with": self.compared_with and str(self.compared_with)}
         return periods | days | {"currency": self.currency, "notes": self.notes}
 
@@ -82,7 +84,9 @@ def caveats(period: Period, coverage: Coverage) -> list[str]:
         "may still grow on": [day for day in coverage.provisional if day in period and day in coverage.days],
         "is an estimate on": [day for day in coverage.estimated if day in period],
     }
-    return [f"{period} {kind} {name_days(days)}." for kind, days in kinds.items() if days]
+    notes = [f"{period} {kind} {name_days(days)}." for kind, days in kinds.items() if days]
+    partial = {day: words for day, words in coverage.partial.items() if day in period}
+    return notes + [f"The data covers only a part of {day}: it {words}." for day, words in partial.items()]
 
 
 def ask(
@@ -113,6 +117,7 @@ def ask(
         provisional=sorted(day for day in coverage.provisional if day in period and day in coverage.days),
         estimated=sorted(day for day in coverage.estimated if day in period),
         currency=figures.currency,
+        partial=[day for day in coverage.partial if day in period],
     )
     if not compare:
         return answer
@@ -124,6 +129,8 @@ def ask(
     is_count = {metric: subject.METRICS[metric].is_count for metric in metrics}
     rows = comparison.side_by_side(figures.rows, before and before.rows, question, earlier, compare, is_count, coverage)
     notes = [*answer.notes, f"It is compared with {earlier}.", *caveats(earlier, coverage)]
+    if comparison.partial_days_in(coverage, period, earlier):
+        notes.append(comparison.NO_CHANGE)
     notes += [f"In {earlier}: {note}" for note in (before.notes if before else ()) if note not in notes]
     return replace(answer, rows=_in_order(rows, question), notes=notes, compared_with=earlier)
 

@@ -12,6 +12,12 @@ from footfall.metrics.period import Period
 from footfall.metrics.question import NOT_STORED, Coverage, Question
 
 _CALENDAR = {"date": lambda day: day, "week": lambda day: f"{day:%G-W%V}", "month": lambda day: f"{day:%Y-%m}"}
+NO_CHANGE = "A figure that holds only a part of a day is given no change, since the other holds the whole of one."
+
+
+def partial_days_in(coverage: Coverage, *periods: Period) -> list[date]:
+    """With any, sums over these periods cannot be compared."""
+    return [day for day in coverage.partial if any(day in period for period in periods)]
 
 
 def period_to_compare(period: Period, comparison: str, coverage: Coverage) -> Period:
@@ -29,7 +35,10 @@ def side_by_side(
     is_count: Mapping[str, bool],
     coverage: Coverage,
 ) -> pa.Table:
-    """After each metric, its earlier value and the change as a share of that. `before` is None if there was no data."""
+    """After each metric, its earlier value and the change as a share of that. `before` is None if there was no data.
+
+    A row that holds a partial day, on either side, has no change.
+    """
     if _CALENDAR.keys() & {*question.segment.dimensions}:
         raise InputError("A segment of dates has nothing in an earlier period. Give the dates as the period.")
     calendar = [name for name in question.by if name in _CALENDAR]
@@ -66,10 +75,19 @@ def side_by_side(
 
         return pa.array(map(value, keys), rows[metric].type)
 
+    # Each partial day's place among the rows. One of the earlier period stands where its counterpart does.
+    partial = [{name: _CALENDAR[name](day) for name in calendar} for day in partial_days_in(coverage, question.period)]
+    partial += [
+        {name: pairs[name].get(_CALENDAR[name](day)) for name in calendar} for day in partial_days_in(coverage, earlier)
+    ]
+    is_partial = pa.array(
+        [{name: key[question.by.index(name)] for name in calendar} in partial for key in keys], pa.bool_()
+    )
+
     columns = {name: pa.array([key[place] for key in keys], rows[name].type) for place, name in enumerate(question.by)}
     for metric in question.metrics:
         new, old = column(now, metric, known_now, True), column(then, metric, known_then, before is not None)
-        base = pc.if_else(pc.equal(old.cast(pa.float64()), 0), None, old.cast(pa.float64()))
+        base = pc.if_else(pc.or_(is_partial, pc.equal(old.cast(pa.float64()), 0)), None, old.cast(pa.float64()))
         change = pc.round(pc.divide(pc.subtract(new.cast(pa.float64()), base), pc.abs(base)), 6)
         columns |= {metric: new, f"{metric}_{suffix}": old, f"{metric}_change": change}
     return pa.table(columns)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from footfall.core import engine
 from footfall.core.errors import InputError, nearest
+from footfall.metrics.partial_days import last_ended, partial_days, published_hours
 from footfall.metrics.podcast_downloads import downloads
 from footfall.metrics.podcast_history import history_days, history_notes
 from footfall.metrics.podcast_rows import CALENDAR, DIMENSIONS, DOWNLOAD_TABLES, Reader, dimensions_of
@@ -87,10 +88,14 @@ METRICS = {
 
 def coverage(workspace: Workspace) -> Coverage:
     days = marts.read(workspace, "podcast_days").to_pylist() if marts.has(workspace, "podcast_days") else []
+    logged, ended = marts.records_by_day(workspace, "podcast"), last_ended(workspace, "podcast")
     return Coverage(
-        dict(sorted((history_days(workspace) | marts.records_by_day(workspace, "podcast")).items())),
+        dict(sorted((history_days(workspace) | logged).items())),
         provisional={day["date"] for day in days if day["is_provisional"]},
         estimated={day["date"] for day in days if day["is_approximate"] or day.get("is_estimate")},
+        partial=partial_days(
+            logged, ended, lambda some: published_hours(workspace, "podcast_hours", "unique_downloads", some)
+        ),
     )
 
 

@@ -45,6 +45,8 @@ class Coverage:
     days: Mapping[date, int]  # the records on each
     provisional: set[date] = field(default_factory=set)
     estimated: set[date] = field(default_factory=set)
+    # The days of which only a part is covered, each with words to follow "the data", such as "ends by 06:00".
+    partial: Mapping[date, str] = field(default_factory=dict)
 
 
 class Definition(Protocol):

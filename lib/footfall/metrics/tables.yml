@@ -12,6 +12,11 @@ tables:
   people: One row for each day and counter, with cookies stitched by the identity map
   identities: One row for each cookie that belongs to a known user, on its first day
   checks: One row for each check, each time that it ran
+  checked_days: What the checks counted on each day of hits
+  hit_lines: Lines of hits by day, file and outcome
+  event_lines: Rows of the event files by day, file and outcome
+  event_hours: Events of the event files by day and hour
+  podcast_unparsed: Log lines that could not be parsed, by day and file
   event_days: One row for each day of the event files
   episode_stats: Downloads by tenant, day, episode and app
   podcast_downloads: Downloads by tenant, day, episode, app, device and country together
@@ -65,6 +70,24 @@ columns:
   actual: What it found
   failed_rows: How many rows offend
   offenders: A few of them
+  stored_rows: The day's rows in `ods.event`, without redeliveries
+  distinct_keys: Its distinct events
+  lost_lines: Accepted lines whose events are no longer in `ods.event`
+  reused_ids: WatchIDs under two cookies, or also under the day before or after
+  misdated: Events whose time falls on another day
+  shared_orders: Order ids that three or more visitors sent that day
+  is_sessionised: The day's sessions were up to date, so the columns after this one were counted
+  counted_events: Events that are neither a bot's nor excluded one by one
+  left_out: Events that are
+  excluded: Events that were left out with their whole session
+  with_visitor: Counted events with a cookie
+  in_sessions: Events that the sessions list
+  mismatches: The published figures that differ from what the events give
+  with_visit_id: Sessions with a VisitID
+  agreeing: Those that are exactly one of the tracker's visits
+  file: The file's name, or the Kafka topic
+  hit_lines.lines: Lines. A reject has the day of the accepted line before it, and none if its file has no such line
+  event_lines.lines: Rows. One with no time has the day of the row before it
   tenant_id: The show, or null for lines that belong to none
   episode_id: The episode, as its path names it
   client_name: The app, as the lists name it

@@ -5,11 +5,12 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
+from footfall.metrics.partial_days import partial_days
 from footfall.metrics.period import Period
 from footfall.metrics.question import Coverage, Figures, Question
 from footfall.metrics.segment import Segment
 from footfall.metrics.web_definitions import DIMENSIONS, METRICS
-from footfall.web.built import complete_through
+from footfall.web.built import complete_through, read_built
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
@@ -20,7 +21,9 @@ EVERYONE = Segment()
 def coverage(workspace: Workspace) -> Coverage:
     days, complete = marts.records_by_day(workspace, "hits"), complete_through(workspace)
     estimated = set(days) if workspace.settings.web.sample < 1 else set()
-    return Coverage(days, provisional={day for day in days if day > complete}, estimated=estimated)
+    hours = {day: mark.hours for day, mark in read_built(workspace).marks.items() if mark.hours}
+    partial = partial_days(days, complete, lambda _: hours)
+    return Coverage(days, {day for day in days if day > complete}, estimated, partial)
 
 
 @contextmanager

@@ -31,6 +31,8 @@ class Entry:
     rows_without_session: int = 0
     stretches: list[Stretch] = field(default_factory=list)  # in which its events lie
     slices: tuple[dict[str, Any], ...] = ()
+    tallies: dict[str, dict[str, Any]] = field(default_factory=dict)  # of each source's rows, by its first ticket
+    hours: dict[str, list[int]] = field(default_factory=dict)  # each day's events in each hour
 
     def parts(self, folder: Path) -> list[Slice]:
         return [Slice(**part | {"stem": folder / SPANS / part["stem"]}) for part in self.slices]

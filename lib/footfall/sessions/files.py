@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -71,14 +71,23 @@ def sessionise_files(
     return Summary(rows, visitors, found_sessions, rows - with_session)
 
 
-def fold_files(events: list[EventFile], stems: list[Path], rule: Rule, by_day: bool = False) -> list[list[Slice]]:
+def fold_files(
+    events: list[EventFile],
+    stems: list[Path],
+    rule: Rule,
+    by_day: bool = False,
+    on_keys: Callable[[int, int, pa.Table], None] = lambda *_: None,
+) -> list[list[Slice]]:
+    """`on_keys` is given each slice's file, first row and keys, so that nobody need read them again."""
     progress = Progress("Reading", "rows", sum(file.metadata.num_rows for file in events))
 
     def fold(task: tuple[int, list[int]]) -> Slice:
         number, groups = task
         file = events[number]
         group_rows = [file.group_rows[group] for group in groups]
-        part = slices.store(file.keys(groups), group_rows, Path(f"{stems[number]}-{groups[0]}"), rule, by_day)
+        keys = file.keys(groups)
+        on_keys(number, sum(file.group_rows[: groups[0]]), keys)
+        part = slices.store(keys, group_rows, Path(f"{stems[number]}-{groups[0]}"), rule, by_day)
         progress.add(sum(group_rows))
         return part
 

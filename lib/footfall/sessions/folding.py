@@ -17,6 +17,7 @@ from footfall.sessions.entries import SPANS, Entry, Unfolded
 from footfall.sessions.files import fold_files
 from footfall.sessions.rule import Rule
 from footfall.sessions.stretches import Stretch, bounds, meet
+from footfall.sessions.tallies import Tallier
 
 
 class Day(NamedTuple):
@@ -28,13 +29,15 @@ class Day(NamedTuple):
 
 def fold(unfolded: list[Unfolded], draft: Path, rule: Rule) -> list[Entry]:
     stems = [draft / SPANS / some.entry.name for some in unfolded]
-    done = []
-    for some, parts in zip(unfolded, fold_files([some.file for some in unfolded], stems, rule, True), strict=True):
+    talliers, done = [Tallier(some.tickets, rule.zone) for some in unfolded], []
+    files = [some.file for some in unfolded]
+    folded = fold_files(files, stems, rule, True, lambda number, *keys: talliers[number].add(*keys))
+    for some, parts, tallier in zip(unfolded, folded, talliers, strict=True):
         spans, rows = pa.concat_tables(part.spans() for part in parts), some.file.metadata.num_rows
         some.entry.write_tickets(draft, some.tickets)
         done.append(
             replace(
-                some.entry,
+                tallier.onto(some.entry),
                 rows=rows,
                 rows_without_session=rows - (pc.sum(spans["events"]).as_py() or 0),
                 stretches=stretches.merged(spans["first_us"].to_numpy(), spans["last_us"].to_numpy(), clock.DAY_US),

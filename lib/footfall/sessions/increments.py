@@ -27,7 +27,7 @@ from footfall.inputs import files
 from footfall.inputs.intake import Intake
 from footfall.inputs.marks import among
 from footfall.inputs.memory import Memory, Source
-from footfall.sessions import arrivals, folding, format1, row_marks
+from footfall.sessions import arrivals, folding, format1, row_marks, tallies
 from footfall.sessions.entries import SPANS, Entry, Unfolded
 from footfall.sessions.files import write_parquet
 from footfall.sessions.folding import Day
@@ -39,6 +39,7 @@ from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
 STATE = "_state.json"
+ENTRY_FORMAT = 2  # raise it when entries store more, and the next run folds them all again
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def update_events(workspace: Workspace) -> Update:
             raise InputError(f"There are no rows in {', '.join(map(str, workspace.settings.events))}.")
         entries, repaired = change.commit()
     workspace.keep_zone()
+    workspace.remember(events_read_on=str(workspace.today()))
     totals = sum(entry.rows for entry in entries), sum(entry.rows_without_session for entry in entries)
     return Update(files_read, repaired, *totals)
 
@@ -140,7 +142,8 @@ def _find(workspace: Workspace) -> list[files.Found]:
     """What the workspace wrote itself is no input, though a folder or a glob may take it in."""
     data, own = workspace.data, ["intake", "scratch", "locks", "workspace.json"]
     outputs = [workspace.sessionised, workspace.marts, workspace.warehouse, workspace.podcast, workspace.reports]
-    outputs += [workspace.web_state, workspace.last_run, workspace.forgotten, *(data / name for name in own)]
+    outputs += [workspace.web_state, workspace.checks_state, workspace.last_run, workspace.forgotten]
+    outputs += [data / name for name in own]
     prefixes = tuple(f"{path.resolve()}/" for path in outputs)
     found = files.find_with_archives(workspace.settings.events)
     return [file for file in found if not f"{os.path.realpath(file.path)}/".startswith(prefixes)]
@@ -164,7 +167,7 @@ class Change:
             rule, columns = Rule(**state["method"][0]), Columns(**state["method"][1] | {"encoding": "utf-8"})
         self._rule, self._columns, self._stager = rule, columns, Stager(work, rule, columns)
         # Buckets and marks come from DuckDB's hash, which may differ between its versions.
-        self._method = [asdict(rule), asdict(columns), duckdb.__version__]
+        self._method = [asdict(rule), asdict(columns), duckdb.__version__, ENTRY_FORMAT]
         # Under other column names, a file that was passed over is looked at again.
         asked = {"columns": f"{columns.visitor} {columns.time}"}
         asked |= {"encoding": settings.encoding} if "encoding" in settings.model_fields_set else {}
@@ -254,7 +257,7 @@ class Change:
         if is_changed:
             atomic.replace_folder(draft, folder)
         self.intake.memory.sweep()
-        _publish(self._workspace, days)
+        _publish(self._workspace, days, entries, self.intake.memory)
         return entries, len(repaired)
 
     def _write_rows(self, added: list[Entry], repaired: list[Entry], draft: Path) -> None:
@@ -267,15 +270,12 @@ class Change:
                 atomic.share(entry.output(self._folder), entry.output(draft))
 
 
-def _publish(workspace: Workspace, days: list[Day]) -> None:
+def _publish(workspace: Workspace, days: list[Day], entries: list[Entry], memory: Memory) -> None:
     if not days and not any(workspace.sessionised.glob("*.parquet")):
-        marts.withdraw(workspace, "event_days")
+        marts.withdraw(workspace, "event_days", "event_lines", "event_hours")
         return
     schema = pa.schema({"date": pa.date32()} | dict.fromkeys(Day._fields[1:], pa.int64()))
-    rows = {(at := date.fromisoformat(day.date)): day._asdict() | {"date": at} for day in days}
-    published = marts.read(workspace, "event_days").to_pylist() if marts.has(workspace, "event_days") else []
-    before = {row["date"]: row for row in published}
-    changed = [day for day in rows.keys() | before.keys() if rows.get(day) != before.get(day)]
-    marts.publish(
-        workspace, "event_days", pa.Table.from_pylist([rows[day] for day in changed if day in rows], schema), changed
-    )
+    rows = [day._asdict() | {"date": date.fromisoformat(day.date)} for day in days]
+    marts.publish_changes(workspace, "event_days", pa.Table.from_pylist(rows, schema))
+    marts.publish_changes(workspace, "event_lines", tallies.lines_of(entries, memory))
+    marts.publish_changes(workspace, "event_hours", tallies.hours_of(entries))

@@ -1,8 +1,8 @@
 """Layer balance: for each load, through `_dist`, raw = accepted + duplicates + rejects + erased."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any
 
@@ -21,11 +21,12 @@ ROWS_AT_ONCE = 5_000_000
 
 @dataclass(frozen=True)
 class Scope:
-    """What a validation looks at: the loads since an instant, and the event days that they touched."""
+    """What a validation looks at: the loads since an instant, and the event days that they touched or are due."""
 
     since_ms: int
     days: list[date]
     loads: list[dict[str, Any]]  # load, raw, accepted, duplicates, rejects, erased, problem
+    lost: Counter[date] = field(default_factory=Counter)  # accepted messages that are not in ODS
 
 
 def in_chunks(rows_by_day: dict[date, int], limit: int = ROWS_AT_ONCE) -> Iterator[list[date]]:
@@ -42,13 +43,14 @@ def in_chunks(rows_by_day: dict[date, int], limit: int = ROWS_AT_ONCE) -> Iterat
         yield chunk
 
 
-def balance(warehouse: Warehouse, everything: bool, is_attached: bool) -> Scope:
+def balance(warehouse: Warehouse, everything: bool, is_attached: bool, due: Collection[date] = ()) -> Scope:
+    """`due` are days to look at, whenever they were loaded."""
     if not is_attached and warehouse.has(BATCH) and (entered := batches(warehouse, f"step != {Step.UNDONE}")):
-        return _by_ledger(warehouse, entered, everything)
-    return _by_load_day(warehouse, everything)
+        return _by_ledger(warehouse, entered, everything, due)
+    return _by_load_day(warehouse, everything, due)
 
 
-def _by_ledger(warehouse: Warehouse, entered: list[Batch], everything: bool) -> Scope:
+def _by_ledger(warehouse: Warehouse, entered: list[Batch], everything: bool, due: Collection[date]) -> Scope:
     entered = [batch for batch in entered if batch.messages or batch.replayed_counters or batch.step != Step.DONE]
     # A day that a wrong clock put in the future is checked, but is not one of the last seven.
     load_days = sorted({batch.load_ms // DAY_MS for batch in entered if batch.load_ms <= horizon_ms()})
@@ -61,9 +63,11 @@ def _by_ledger(warehouse: Warehouse, entered: list[Batch], everything: bool) -> 
         if batch.step >= Step.DECIDED
     ]
     receipts = f"SELECT {load} AS load, * FROM {RECEIPT.dist} WHERE {SINCE}"
-    days, found = _trace(warehouse, receipts, load, since_ms, replays)
+    days, found, lost = _trace(warehouse, receipts, load, since_ms, replays)
+    if older := set(due).difference(days):
+        lost += _trace(warehouse, receipts, load, 0, replays, older)[2]
     staged, rejected = (_count(warehouse, table, load, since_ms) for table in (RAW, ERRORS))
-    erased, loads = _erased(warehouse), []
+    erased, loads = erased_by_batch(warehouse), []
     for batch in (batch for batch in entered if batch.load_ms >= since_ms or batch.step == Step.DECIDED):
         age_ms, rejects, problem = now_ms - batch.load_ms, rejected[batch.load_ms], ""
         left, counts = batch.messages - erased[batch.load_ms], found.get(batch.load_ms, Counter())
@@ -78,15 +82,15 @@ def _by_ledger(warehouse: Warehouse, entered: list[Batch], everything: bool) -> 
             problem = f"the {work} was interrupted; `footfall load` completes it"
         if batch.messages or problem:
             loads.append(_row(batch.source, batch.messages, rejects, counts, problem))
-    return Scope(since_ms, days, loads)
+    return Scope(since_ms, sorted({*days, *due}), loads, lost)
 
 
-def _erased(warehouse: Warehouse) -> Counter[int]:
+def erased_by_batch(warehouse: Warehouse) -> Counter[int]:
     query = f"SELECT batch_ms, uniqExact(batch_offset) AS rows FROM {ERASED.dist} GROUP BY batch_ms"
     return Counter({row["batch_ms"]: row["rows"] for row in (warehouse.rows(query) if warehouse.has(ERASED) else [])})
 
 
-def _by_load_day(warehouse: Warehouse, everything: bool) -> Scope:
+def _by_load_day(warehouse: Warehouse, everything: bool, due: Collection[date]) -> Scope:
     """With no ledger, STG itself says what was delivered, as far back as it reaches."""
     load = "toRelativeDayNum(_load_ts, 'UTC')"
     staged = _count(warehouse, RAW, load, 0)
@@ -97,7 +101,7 @@ def _by_load_day(warehouse: Warehouse, everything: bool) -> Scope:
         SELECT {load} AS load, _load_ts, kafka_offset, {parser.key_fields(EVENT_KEY)}
         FROM {RAW.dist} WHERE {SINCE} AND NOT {is_reject}
     """
-    days, found = _trace(warehouse, receipts, load, since_ms, [])
+    days, found, lost = _trace(warehouse, receipts, load, since_ms, [])
     rejected = _count(warehouse, RAW, load, since_ms, is_reject)
     loads = [
         _row(
@@ -112,7 +116,8 @@ def _by_load_day(warehouse: Warehouse, everything: bool) -> Scope:
     ]
     query = f"SELECT DISTINCT EventDate FROM {EVENT.dist} WHERE {SINCE}"
     recent_ms = 0 if everything else since_ms or clock.to_us(clock.now() - LOAD_DAYS * clock.DAY) // 1000
-    return Scope(since_ms, sorted({*days, *warehouse.table(query, since_ms=recent_ms)[0].to_pylist()}), loads)
+    recent = warehouse.table(query, since_ms=recent_ms)[0].to_pylist()
+    return Scope(since_ms, sorted({*days, *recent, *due}), loads, lost)
 
 
 def _count(
@@ -123,12 +128,19 @@ def _count(
 
 
 def _trace(
-    warehouse: Warehouse, receipts: str, load: str, since_ms: int, replays: list[tuple[int, date, int]]
-) -> tuple[list[date], dict[int, Counter[str]]]:
-    """Look for every accepted message in ODS. Returns the event days, and counts for each load."""
+    warehouse: Warehouse,
+    receipts: str,
+    load: str,
+    since_ms: int,
+    replays: list[tuple[int, date, int]],
+    only: Collection[date] = (),
+) -> tuple[list[date], dict[int, Counter[str]], Counter[date]]:
+    """Look for every accepted message in ODS. Returns the event days, counts for each load, and each day's losses."""
     query = f"SELECT EventDate, count() AS rows FROM ({receipts}) GROUP BY EventDate"
     rows_by_day = {row["EventDate"]: row["rows"] for row in warehouse.rows(query, since_ms=since_ms)}
+    rows_by_day = {day: rows for day, rows in rows_by_day.items() if not only or day in only}
     found: dict[int, Counter[str]] = {}
+    lost: Counter[date] = Counter()
     for days in in_chunks(rows_by_day):
         near = [replay for replay in replays if replay[1] in days]
         for row in warehouse.rows(
@@ -139,10 +151,11 @@ def _trace(
         ):
             counts = found.setdefault(row["load"], Counter())
             counts.update(held=row["held"], lost=row["lost"])
+            lost[row["day"]] += row["lost"]
             counts["first_lost"] = counts["first_lost"] or row["first_lost"]
         for key, rows in _count(warehouse, EVENT, load, since_ms, "EventDate IN {days:Array(Date)}", days=days).items():
             found.setdefault(key, Counter()).update(newest=rows)
-    return sorted(rows_by_day), found
+    return sorted(rows_by_day), found, lost
 
 
 def _row(load: str, raw: int, rejects: int, found: Counter[str], problem: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
--- One row for each load: how many of its accepted messages ODS still holds, and how many it has lost.
+-- One row for each load and day: how many of its accepted messages ODS still holds, and how many it has lost.
 -- `$receipts` has a row for each accepted message.
 WITH receipts AS (
     SELECT
@@ -14,6 +14,7 @@ WITH receipts AS (
 judged AS (
     SELECT
         load,
+        slot.2 AS day,
         kafka_offset,
         key IN (
             SELECT cityHash64(CounterID, EventDate, ClientID, WatchID)
@@ -28,6 +29,12 @@ judged AS (
     FROM receipts
 )
 
-SELECT load, countIf(is_held) AS held, countIf(NOT is_held) AS lost, minIf(kafka_offset, NOT is_held) AS first_lost
+SELECT
+    load,
+    day,
+    countIf(is_held) AS held,
+    countIf(NOT is_held) AS lost,
+    minIf(kafka_offset, NOT is_held) AS first_lost
 FROM judged
-GROUP BY load
+GROUP BY load, day
+ORDER BY load, day

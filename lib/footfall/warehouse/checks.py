@@ -1,18 +1,17 @@
 """The checks on the layers. Each finds its offenders through `_dist`, and needs only a read-only user."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
-from statistics import median
 from typing import Any
 
 from footfall.core import clock, strays
 from footfall.core.engine import sql
-from footfall.core.messages import counted
 from footfall.warehouse.balance import SINCE, Scope, in_chunks
 from footfall.warehouse.connection import Warehouse
-from footfall.warehouse.schema import CONTRACT, ERASED, EVENT, EVENT_KEY, RAW
+from footfall.warehouse.findings import Finding, Rows, health, weeks_before
+from footfall.warehouse.schema import CONTRACT, ERASED, EVENT, RAW
 from footfall.workspace.folder import Workspace
 
 ON_DAYS = "EventDate IN {days:Array(Date)}"
@@ -21,20 +20,6 @@ FAST_CLOCK = timedelta(hours=1)
 _NO_OFFSETS = "SELECT '' AS topic, toUInt64(0) AS partition, toUInt64(0) AS offset WHERE false"
 IDS_AT_ONCE = 10_000_000
 LAST_DATE = date(2149, 6, 6)  # that ClickHouse's Date can hold
-Rows = list[dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class Finding:
-    expected: str
-    actual: str
-    failed_rows: int = 0
-    offenders: Rows = field(default_factory=list)
-    status: str = ""  # by default `fail` with offenders, and `pass` without
-
-    @property
-    def verdict(self) -> str:
-        return self.status or ("fail" if self.offenders else "pass")
 
 
 @dataclass(frozen=True)
@@ -53,10 +38,6 @@ class Subject:
         """The rows of a query over the scope's days, a month at a time."""
         chunks = in_chunks(dict.fromkeys(self.scope.days, 1), 31)
         return [row for days in chunks for row in self.warehouse.rows(query, days=days, **values)]
-
-    def health(self, expected: str, actual: str, failed_rows: int, offenders: Rows) -> Finding:
-        status = "fail" if self.workspace.settings.warehouse.health_fails else "warn"
-        return Finding(expected, actual, failed_rows, offenders, status if offenders else "pass")
 
 
 def contract(warehouse: Warehouse) -> Finding:
@@ -81,19 +62,7 @@ def layer_balance(subject: Subject) -> Finding:
     return Finding(f"{raw:,} raw", f"{actual} + {erased:,} erased" if erased else actual, off, offenders)
 
 
-def no_duplicates(subject: Subject) -> Finding:
-    days = subject.by_day(sql("warehouse/check_queries/duplicates", key=", ".join(EVENT_KEY)))
-    rows, keys = sum(day["rows"] for day in days), sum(day["keys"] for day in days)
-    if doubled := [day for day in days if day["rows"] != day["keys"]]:
-        return Finding(f"{keys:,} keys", f"{rows:,} rows", rows - keys, doubled)
-    if reused := _reused_ids(subject, rows):
-        ids = sum(row["ids"] for row in reused)
-        actual = f"{rows:,} rows, {counted(ids, 'WatchID')} under two days or cookies"
-        return Finding(f"{keys:,} keys", actual, ids, reused, "warn")
-    return Finding(f"{keys:,} keys", f"{rows:,} rows")
-
-
-def _reused_ids(subject: Subject, rows: int) -> Rows:
+def reused_ids(subject: Subject, rows: int) -> Rows:
     """Only the scope's days and their neighbours are compared, so the cost does not grow with history."""
     days = sorted({day + step * clock.DAY for day in subject.scope.days for step in (-1, 0, 1)})
     days = [day for day in days if clock.EPOCH.date() <= day <= LAST_DATE]
@@ -132,15 +101,6 @@ def kafka_offsets(subject: Subject) -> Finding:
     return Finding("0 offsets skipped", f"{missing:,} skipped", missing, gaps, "warn" if gaps else "pass")
 
 
-def reject_share(subject: Subject) -> Finding:
-    limit, loads = subject.workspace.settings.warehouse.max_reject_share, subject.scope.loads
-    rejects = sum(load["rejects"] for load in loads)
-    share = rejects / max(sum(load["raw"] - load["erased"] for load in loads), 1)
-    query = sql("warehouse/check_queries/rejects", since=SINCE)
-    classes = subject.warehouse.rows(query, since_ms=subject.scope.since_ms) if share > limit else []
-    return subject.health(f"at most {limit:.2%}", f"{share:.2%}", rejects if classes else 0, classes)
-
-
 def freshness(subject: Subject) -> Finding:
     """Judged against the end of the reported day, so that a rerun for an old day gives the same answer."""
     workspace = subject.workspace
@@ -153,34 +113,15 @@ def freshness(subject: Subject) -> Finding:
     newest_us = subject.warehouse.value(query, day=newest_day, latest_seconds=latest_us // 1_000_000) * 1_000_000
     newest = f"newest at {clock.EPOCH + newest_us * clock.MICROSECOND:%Y-%m-%d %H:%M} UTC" if newest_us else "no events"
     is_stale = due_us - newest_us > hours * 3.6e9
-    return subject.health(
-        f"an event in the last {hours:g} h of {day}", newest, 0, [{"events": newest}] if is_stale else []
+    return health(
+        workspace, f"an event in the last {hours:g} h of {day}", newest, 0, [{"events": newest}] if is_stale else []
     )
 
 
-def volume(subject: Subject) -> Finding:
-    limit = subject.workspace.settings.warehouse.max_volume_change
+def recent_volume(subject: Subject) -> tuple[date, dict[date, int]]:
+    """The reported day, or the newest if that is earlier, and the events on it and its weekday in the weeks before."""
     regular, reported = set(subject.regular_days), subject.workspace.reported_days()[-1]
     day = min(reported, max(regular.intersection(subject.scope.days) or regular, default=reported))
-    days = [day, *regular.intersection(day - 7 * weeks * clock.DAY for weeks in range(1, 5))]
-    counts = {
-        row["date"]: row["events"] for row in subject.warehouse.rows(sql("warehouse/check_queries/volume"), days=days)
-    }
-    events = counts.pop(day, 0)
-    if not counts:
-        return Finding("an earlier week to compare with", f"{events:,} events on {day}", status="pending")
-    usual = round(median(counts.values()))
-    odd = [{"date": day, "events": events, "usual": usual}] if abs(events - usual) > limit * usual else []
-    return subject.health(f"within {limit:.0%} of {usual:,}", f"{events:,} events on {day}", 0, odd)
-
-
-def event_dates(subject: Subject) -> Finding:
-    zone, limit = subject.workspace.zone, subject.workspace.settings.warehouse.max_misdated_share
-    days = subject.by_day(sql("warehouse/check_queries/event_dates"), zone=zone)
-    odd, misdated = (
-        [day for day in days if day["misdated"] > limit * day["events"]],
-        sum(day["misdated"] for day in days),
-    )
-    return subject.health(
-        f"EventDate is the day in {zone}", f"{misdated:,} on another day", misdated if odd else 0, odd
-    )
+    days = [day, *regular.intersection(weeks_before(day))]
+    rows = subject.warehouse.rows(sql("warehouse/check_queries/volume"), days=days)
+    return day, {row["date"]: row["events"] for row in rows}

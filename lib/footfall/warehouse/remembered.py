@@ -34,16 +34,35 @@ def batch_of(piece: Piece, header_lines: int, messages: int) -> Batch:
     return Batch(piece.reading.path.name, anchor, " ".join(map(str, extent)), messages=messages)
 
 
+def _commits(warehouse: Warehouse, done: list[Batch]) -> list[Batch]:
+    return [batch for batch in done if batch.anchor == COMMIT and batch.loader == warehouse.loader]
+
+
+def _newest_memory(workspace: Workspace, commits: list[Batch]) -> tuple[Batch, Memory]:
+    folder = workspace.data / "intake" / "hits"
+    on_disk = {path.stem for path in folder.glob("*.sources")}
+    kept = [commit for commit in commits if str(commit.load_ms) in on_disk]
+    newest = max(kept, key=lambda commit: commit.end, default=Batch(""))
+    return newest, Memory(folder, newest.load_ms, f"Delete {folder}, and the next load reads the files afresh.")
+
+
+def file_names(workspace: Workspace, warehouse: Warehouse, done: list[Batch]) -> dict[int, str]:
+    """By their stamps, the name that the batches' files have now, which after a rotation is not the one they had."""
+    if not (commits := _commits(warehouse, done)):
+        return {}
+    newest, memory = _newest_memory(workspace, commits)
+    names = {f"{SOURCE}{number}": source.name for number, source in memory.sources.items() if source.path}
+    known = (batch for batch in done if batch.loader == warehouse.loader and batch.end <= newest.end)
+    return {batch.load_ms: names[batch.anchor] for batch in known if batch.anchor in names}
+
+
 class Remembered:
     def __init__(self, workspace: Workspace, warehouse: Warehouse, ledger: Ledger) -> None:
-        self._ledger, folder = ledger, workspace.data / "intake" / "hits"
+        self._ledger = ledger
         done = batches(warehouse, f"step = {Step.DONE} AND (digest != '' OR anchor = '{COMMIT}')")
-        commits = [batch for batch in done if batch.anchor == COMMIT and batch.loader == warehouse.loader]
-        on_disk = {path.stem for path in folder.glob("*.sources")}
-        kept = [commit for commit in commits if str(commit.load_ms) in on_disk]
-        newest = max(kept, key=lambda commit: commit.end, default=Batch(""))
+        commits = _commits(warehouse, done)
+        newest, self.memory = _newest_memory(workspace, commits)
         self._commits = max((commit.end for commit in commits), default=0)
-        self.memory = Memory(folder, newest.load_ms, f"Delete {folder}, and the next load reads the files afresh.")
         self.pieces: dict[int, list[Batch]] = {}  # by source
         self.unknown: list[Batch] = []  # batches from files that this memory knows nothing of
         lost = []

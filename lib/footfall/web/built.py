@@ -26,6 +26,7 @@ class Mark:
     left_out: int = 0  # those of its events that are bots', or excluded one by one
     excluded: dict[str, int] = field(default_factory=dict)  # the events, views and sessions that were excluded whole
     shop_events: list[str] = field(default_factory=list)  # those of SHOP_EVENTS that it has
+    hours: list[int] = field(default_factory=list)  # its events in each hour of the workspace's zone
 
     def has_same_rows(self, other: "Mark") -> bool:
         return (self.rows, self.newest_ms) == (other.rows, other.newest_ms)
@@ -89,5 +90,5 @@ def write_built(workspace: Workspace, built: Built) -> None:
 
 
 def complete_through(workspace: Workspace) -> date:
-    yesterday = clock.day_of(clock.to_us(clock.now()), workspace.zone) - clock.DAY
+    yesterday = workspace.today() - clock.DAY
     return min(read_built(workspace).complete_through, yesterday)

@@ -1,116 +1,146 @@
-"""The checks on sessions and marts. Days that were loaded but not yet sessionised are pending."""
+"""Count on each day what its checks need. Days that were loaded but not yet sessionised have fewer counts."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import date
+from functools import cached_property
 
+from footfall.core import clock
 from footfall.core.engine import sql
-from footfall.core.messages import counted
-from footfall.warehouse.checks import ON_DAYS, Finding, Subject
-from footfall.web.built import FORMAT, Mark, read_built
-from footfall.web.meaning import Meaning, meaning_of
+from footfall.warehouse import checks as layers
+from footfall.warehouse.checks import ON_DAYS, Subject
+from footfall.warehouse.findings import Finding, Rows
+from footfall.warehouse.schema import EVENT_KEY
+from footfall.web import verdicts
+from footfall.web.built import FORMAT, Built, Mark
+from footfall.web.checked import Counts
+from footfall.web.meaning import meaning_of
 from footfall.web.survey import marks_of
 from footfall.workspace import marts
 from footfall.workspace.settings import Web
 
-MANY_VISITORS = 3  # one buyer may well open the same receipt on two devices
 
+class Census:
+    """Each part is counted when a check first asks for it, so a query that fails is that check's failure."""
 
-def _meaning(subject: Subject) -> Meaning:
-    """Under the settings with which the sessions were built, which need not be this command's."""
-    built = read_built(subject.workspace)
-    is_built = built.built_as == FORMAT
-    return meaning_of(Web.model_validate(built.method[-1]) if is_built else subject.workspace.settings.web)
+    def __init__(self, subject: Subject, built: Built) -> None:
+        self._subject, self._built, self._workspace = subject, built, subject.workspace
+        # Under the settings with which the sessions were built, which need not be this command's.
+        is_built = built.built_as == FORMAT
+        self._meaning = meaning_of(Web.model_validate(built.method[-1]) if is_built else self._workspace.settings.web)
 
+    @cached_property
+    def events(self) -> list[Counts]:
+        subject = self._subject
+        rows = subject.by_day(sql("warehouse/check_queries/days", key=", ".join(EVENT_KEY)), zone=self._workspace.zone)
+        found = {row["date"]: Counts(**row) for row in rows}
+        return [replace(found.get(day, Counts(day)), lost_lines=subject.scope.lost[day]) for day in subject.scope.days]
 
-def _sessionised(subject: Subject) -> list[date]:
-    """Rows that vanished do not make a day pending; rows that arrived do."""
-    built = read_built(subject.workspace)
-    if built.unfinished or built.built_as != FORMAT:
-        return []
-    marks = marks_of(subject.warehouse, ON_DAYS, days=subject.scope.days)
+    @cached_property
+    def _reused(self) -> Rows:
+        return layers.reused_ids(self._subject, sum(day.stored_rows for day in self.events))
 
-    def has_grown(day: date) -> bool:
-        now, then = marks.get(day, Mark()), built.marks[day]
-        return now.rows > then.rows or now.newest_ms > then.newest_ms
+    @cached_property
+    def _shared(self) -> Rows:
+        query, days = self._meaning.sql("check_queries/shared_orders"), self._subject.scope.days
+        return self._subject.warehouse.rows(query, days=days, many=verdicts.MANY_VISITORS, **self._meaning.values)
 
-    return [day for day in subject.scope.days if day in built.marks and not has_grown(day)]
+    def no_duplicates(self) -> Finding:
+        """Unlike a day's own verdict, it also sees an id under days that are far apart."""
+        if (found := verdicts.no_duplicates(self.events)).offenders:
+            return found
+        rows, ids = sum(day.stored_rows for day in self.events), sum(row["ids"] for row in self._reused)
+        return verdicts.reused_ids(rows, ids, self._reused)
 
+    def order_ids(self) -> Finding:
+        """Unlike a day's own verdict, it also sees an id whose visitors came on different days."""
+        shared = [{name: row[name] for name in ("counter", "id", "visitors")} for row in self._shared]
+        return verdicts.shared_orders(len(shared), shared)
 
-def sessions_cover_events(subject: Subject) -> Finding:
-    if not (days := _sessionised(subject)):
-        return Finding("sessions for the loaded days", "none built yet", status="pending")
-    meaning = _meaning(subject)
-    stored, covered, started = (
-        subject.by_day(meaning.sql(f"check_queries/{name}"), **meaning.values)
-        for name in ("events", "covered", "started")
-    )
+    def whole(self) -> list[Counts]:
+        """Only what does not depend on which other days were checked with a day."""
+        reused: Counter[date] = Counter()
+        for row in self._reused:
+            first, last = date.fromisoformat(row["first_day"]), date.fromisoformat(row["last_day"])
+            reused.update(dict.fromkeys((first, last), row["ids"]) if last - first <= clock.DAY else {})
+        shared = Counter(day for row in self._shared for day in row["crowded_days"])
+        return [replace(day, reused_ids=reused[day.date], shared_orders=shared[day.date]) for day in self.sessions]
 
-    def per_day(rows: list[dict], column: str) -> Counter[date]:
-        sums: Counter[date] = Counter()
-        for row in rows:
-            sums[row["date"]] += row[column] if row.get("model", "session") == "session" else 0
-        return sums
-
-    def published(name: str, column: str) -> Counter[date]:
-        rows = marts.read(subject.workspace, name, days[0], days[-1])
-        return per_day(rows.select({"date", column, "model"}.intersection(rows.column_names)).to_pylist(), column)
-
-    built = read_built(subject.workspace)
-
-    def kept(rows: list[dict], column: str) -> Counter[date]:
-        return per_day(rows, column) - Counter({day: built.marks[day].excluded.get(column, 0) for day in days})
-
-    pairs = {"events in sessions": (per_day(stored, "known"), per_day(covered, "known"))}
-    if subject.workspace.settings.web.sample == 1:
-        pairs |= {
-            "daily_traffic.events": (kept(stored, "events"), published("daily_traffic", "events")),
-            "daily_traffic.sessions": (kept(started, "sessions"), published("daily_traffic", "sessions")),
-            "sources.sessions": (kept(started, "sessions"), published("sources", "sessions")),
-            "pages.views": (kept(stored, "views"), published("pages", "views")),
+    @cached_property
+    def sessions(self) -> list[Counts]:
+        if not (days := self._sessionised()):
+            return self.events
+        stored, covered, started = (
+            self._subject.by_day(self._meaning.sql(f"check_queries/{name}"), **self._meaning.values)
+            for name in ("events", "covered", "started")
+        )
+        visits = self._subject.by_day(sql("web/check_queries/visits"))
+        columns = {
+            "counted_events": _per_day(stored, "events"),
+            "left_out": _per_day(stored, "left_out"),
+            "excluded": self._excluded("events"),
+            "with_visitor": _per_day(stored, "known"),
+            "in_sessions": _per_day(covered, "known"),
+            "with_visit_id": _per_day(visits, "sessions"),
+            "agreeing": _per_day(visits, "agreeing"),
         }
-    offenders = [
-        {"date": day, "figure": figure, "expected": expected[day], "actual": actual[day]}
-        for figure, (expected, actual) in pairs.items()
-        for day in days
-        if expected[day] != actual[day]
-    ]
-    marks = per_day(stored, "mark"), per_day(covered, "mark")
-    offenders += (
-        []
-        if offenders
-        else [{"date": day, "figure": "event ids in sessions"} for day in days if marks[0][day] != marks[1][day]]
-    )
-    known, in_sessions = (sum(counts[day] for day in days) for counts in pairs["events in sessions"])
-    events, waiting = sum(per_day(stored, "events")[day] for day in days), len(subject.scope.days) - len(days)
-    left_out = sum(per_day(stored, "left_out")[day] for day in days)
-    actual = f"{in_sessions:,} in sessions + {events - known:,} with no visitor"
-    actual += f" + {left_out:,} left out as bots or by web.exclude" if left_out else ""
-    excluded = sum(built.marks[day].excluded.get("events", 0) for day in days)
-    actual += f"; {excluded:,} left out with their sessions by web.exclude" if excluded else ""
-    actual += f"; {waiting} days pending" if waiting else ""
-    return Finding(f"{events + left_out:,} events", actual, abs(known - in_sessions), offenders)
+        mismatches = self._mismatches(days, stored, covered, started)
+
+        def with_sessions(counts: Counts) -> Counts:
+            own: dict = {name: values[counts.date] for name, values in columns.items()}
+            return replace(counts, is_sessionised=True, mismatches=mismatches[counts.date], **own)
+
+        return [with_sessions(counts) if counts.date in mismatches else counts for counts in self.events]
+
+    def _sessionised(self) -> list[date]:
+        """Rows that vanished do not make a day pending; rows that arrived do."""
+        built, days = self._built, self._subject.scope.days
+        if built.unfinished or built.built_as != FORMAT:
+            return []
+        marks = marks_of(self._subject.warehouse, ON_DAYS, days=days)
+
+        def has_grown(day: date) -> bool:
+            now, then = marks.get(day, Mark()), built.marks[day]
+            return now.rows > then.rows or now.newest_ms > then.newest_ms
+
+        return [day for day in days if day in built.marks and not has_grown(day)]
+
+    def _excluded(self, column: str) -> Counter[date]:
+        return Counter({day: mark.excluded.get(column, 0) for day, mark in self._built.marks.items()})
+
+    def _mismatches(self, days: list[date], stored: Rows, covered: Rows, started: Rows) -> dict[date, str]:
+        """For each day, the figures that differ from what its events give."""
+
+        def published(name: str, column: str) -> Counter[date]:
+            rows = marts.read_days(self._workspace, name, days)
+            return _per_day(rows.select({"date", column, "model"}.intersection(rows.column_names)).to_pylist(), column)
+
+        def kept(rows: Rows, column: str) -> Counter[date]:
+            return _per_day(rows, column) - self._excluded(column)
+
+        pairs = {"events in sessions": (_per_day(stored, "known"), _per_day(covered, "known"))}
+        if self._workspace.settings.web.sample == 1:
+            pairs |= {
+                "daily_traffic.events": (kept(stored, "events"), published("daily_traffic", "events")),
+                "daily_traffic.sessions": (kept(started, "sessions"), published("daily_traffic", "sessions")),
+                "sources.sessions": (kept(started, "sessions"), published("sources", "sessions")),
+                "pages.views": (kept(stored, "views"), published("pages", "views")),
+            }
+        stored_ids, covered_ids = _per_day(stored, "mark"), _per_day(covered, "mark")
+
+        def on(day: date) -> str:
+            differing = [
+                f"{figure} is {actual[day]:,} and not {expected[day]:,}"
+                for figure, (expected, actual) in pairs.items()
+                if expected[day] != actual[day]
+            ]
+            return "; ".join(differing) or ("" if stored_ids[day] == covered_ids[day] else "sessions hold other events")
+
+        return {day: on(day) for day in days}
 
 
-def order_ids(subject: Subject) -> Finding:
-    """An id that many visitors send is probably a placeholder, and hides their purchases."""
-    meaning = _meaning(subject)
-    query = meaning.sql("check_queries/shared_orders")
-    shared = subject.warehouse.rows(query, days=subject.scope.days, many=MANY_VISITORS, **meaning.values)
-    actual = f"{counted(len(shared), 'id')}, each counted as one order" if shared else "none"
-    return Finding(
-        f"none from {MANY_VISITORS} or more visitors", actual, len(shared), shared, "warn" if shared else "pass"
-    )
-
-
-def visit_agreement(subject: Subject) -> Finding:
-    """It only warns, because Metrica also cuts a visit at each click on an advert."""
-    limit = subject.workspace.settings.warehouse.min_visit_agreement
-    query = sql("web/check_queries/visits")
-    days = _sessionised(subject)
-    sessions, agreeing = subject.warehouse.rows(query, days=days)[0].values() if days else (0, 0)
-    if not sessions:
-        return Finding("sessions with a VisitID", "none built yet" if not days else "none has one", status="pending")
-    actual = f"{agreeing / sessions:.2%} of {sessions:,} sessions are one to one"
-    return Finding(
-        f"at least {limit:.0%}", actual, sessions - agreeing, status="warn" if agreeing < limit * sessions else "pass"
-    )
+def _per_day(rows: Rows, column: str) -> Counter[date]:
+    sums: Counter[date] = Counter()
+    for row in rows:
+        sums[row["date"]] += row[column] if row.get("model", "session") == "session" else 0
+    return sums

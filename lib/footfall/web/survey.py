@@ -26,7 +26,7 @@ def marks_of(warehouse: Warehouse, where: str = "1", **values: Any) -> Marks:
 def survey(warehouse: Warehouse, meaning: Meaning, old: Marks, zone: str) -> Built:
     marks, now_ms = marks_of(warehouse), clock.to_us(clock.now()) // 1000
     _mark_repeated_orders(warehouse, meaning, marks)
-    _count_events(warehouse, meaning, marks, old)
+    _count_events(warehouse, meaning, marks, old, zone)
     for day, mark in marks.items():
         mark.excluded = old.get(day, Mark()).excluded  # until the day's activity is built again
         is_as_before = day in old and (mark.events, mark.newest_ms) == (old[day].events, old[day].newest_ms)
@@ -46,12 +46,13 @@ def _last_ended(day: date, loaded_ms: int, zone: str) -> date:
     return max(min(day, clock.day_of(loaded_ms * 1000, zone) - clock.DAY), NEVER)
 
 
-def _count_events(warehouse: Warehouse, meaning: Meaning, marks: Marks, old: Marks) -> None:
-    same = {day for day in marks.keys() & old.keys() if marks[day].has_same_rows(old[day])}
+def _count_events(warehouse: Warehouse, meaning: Meaning, marks: Marks, old: Marks, zone: str) -> None:
+    same = {day for day in marks.keys() & old.keys() if marks[day].has_same_rows(old[day]) and old[day].hours}
     for day in same:
         marks[day] = replace(old[day], repeated_orders=marks[day].repeated_orders)
+    values: dict[str, Any] = meaning.values | {"shop_events": SHOP_EVENTS, "zone": zone}
     for days in in_chunks(dict.fromkeys(marks.keys() - same, 0)):
-        for row in warehouse.rows(meaning.sql("day_contents"), days=days, shop_events=SHOP_EVENTS, **meaning.values):
+        for row in warehouse.rows(meaning.sql("day_contents"), days=days, **values):
             day = row.pop("date")
             marks[day] = replace(marks[day], **row)
 

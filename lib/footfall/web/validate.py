@@ -8,29 +8,28 @@ import pyarrow as pa
 
 from footfall.core import clock
 from footfall.core.errors import CHECKS_FAILED, FootfallError, InputError
+from footfall.core.state import read_state, write_state
+from footfall.inputs.tally import Tally
 from footfall.warehouse import checks as layers
 from footfall.warehouse.balance import Scope, balance
-from footfall.warehouse.checks import Finding, Subject
+from footfall.warehouse.checks import Subject
 from footfall.warehouse.connection import WarehouseError, connect
+from footfall.warehouse.findings import Finding
+from footfall.warehouse.lines import Part, tally_lines
 from footfall.warehouse.schema import EVENT
-from footfall.web import checks as sessions
+from footfall.web import checked, verdicts
+from footfall.web.built import Built, read_built
+from footfall.web.checks import Census
+from footfall.web.verdicts import AN_ANSWER
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
 SAMPLE_ROWS = 5
-CHECKS: dict[str, Callable[[Subject], Finding]] = {
-    "Layer balance": layers.layer_balance,
-    "No duplicates": layers.no_duplicates,
-    "Placement": layers.placement,
-    "Delivery: Kafka offsets": layers.kafka_offsets,
-    "Sessions cover events": sessions.sessions_cover_events,
-    "Agreement with VisitID": sessions.visit_agreement,
-    "Order ids": sessions.order_ids,
-    "Health: rejects": layers.reject_share,
-    "Health: freshness": layers.freshness,
-    "Health: volume": layers.volume,
-    "Health: event dates": layers.event_dates,
-}
+CHECKS = (
+    *("Layer balance", "No duplicates", "Placement", "Delivery: Kafka offsets"),
+    *("Sessions cover events", "Agreement with VisitID", "Order ids"),
+    *("Health: rejects", "Health: freshness", "Health: volume", "Health: event dates"),
+)
 
 
 @dataclass(frozen=True)
@@ -81,23 +80,69 @@ def validate(workspace: Workspace, everything: bool = False) -> Results:
     scope = Scope(0, [], [])
     with connect(workspace) as warehouse:
         findings = {"Delivery": _guarded(partial(_delivery, warehouse))}
-        if findings["Delivery"].expected != _ANSWER:
+        if findings["Delivery"].expected != AN_ANSWER:
             findings["Contract"] = _guarded(partial(layers.contract, warehouse))
             try:
-                scope = balance(warehouse, everything, workspace.settings.warehouse.attach)
-                subject = Subject(workspace, warehouse, scope)
-                findings |= {name: _guarded(partial(check, subject)) for name, check in CHECKS.items()}
+                built, is_attached = read_built(workspace), workspace.settings.warehouse.attach
+                scope = balance(warehouse, everything, is_attached, checked.days_due(workspace, built))
+                findings |= _check(Subject(workspace, warehouse, scope), built)
             except WarehouseError as error:
-                findings["Layer balance"] = Finding(_ANSWER, str(error), status="fail")
+                findings["Layer balance"] = Finding(AN_ANSWER, str(error), status="fail")
     findings |= {
-        name: Finding(_ANSWER, "not run", status="pending") for name in ["Contract", *CHECKS] if name not in findings
+        name: Finding(AN_ANSWER, "not run", status="pending") for name in ["Contract", *CHECKS] if name not in findings
     }
     results = Results(findings, scope)
     _store(workspace, results.table())
     return results
 
 
-_ANSWER = "an answer"
+def _check(subject: Subject, built: Built) -> dict[str, Finding]:
+    workspace, census = subject.workspace, Census(subject, built)
+    checks: dict[str, Callable[[], Finding]] = {
+        "Layer balance": lambda: layers.layer_balance(subject),
+        "No duplicates": census.no_duplicates,
+        "Placement": lambda: layers.placement(subject),
+        "Delivery: Kafka offsets": lambda: layers.kafka_offsets(subject),
+        "Sessions cover events": lambda: verdicts.sessions_cover_events(census.sessions),
+        "Agreement with VisitID": lambda: verdicts.visit_agreement(workspace, census.sessions),
+        "Order ids": census.order_ids,
+        "Health: rejects": lambda: _rejects(subject),
+        "Health: freshness": lambda: layers.freshness(subject),
+        "Health: volume": lambda: _volume(subject),
+        "Health: event dates": lambda: verdicts.event_dates(workspace, census.events),
+    }
+    findings = {name: _guarded(checks[name]) for name in CHECKS}
+    if all(found.expected != AN_ANSWER for found in findings.values()):  # or else the days stay as they were
+        with workspace.lock("checks"):
+            checked.publish(workspace, census.whole())
+            write_state(
+                workspace.checks_state, read_state(workspace.checks_state) | {"stamps": checked.stamps_of(built)}
+            )
+    return findings
+
+
+def _rejects(subject: Subject) -> Finding:
+    """Bring the table of lines up to date, and judge the scope's days, and its files that have none."""
+    workspace, scope = subject.workspace, subject.scope
+    with workspace.lock("checks"):
+        state = read_state(workspace.checks_state)
+        stored = state.get("parts", {}) if state.get("warehouse") == subject.warehouse.name else {}
+        known = {key: Part(part["messages"], Tally(**part["tally"])) for key, part in stored.items()}
+        lines, parts = tally_lines(workspace, subject.warehouse, known)
+        stored = {key: {"messages": part.messages, "tally": vars(part.tally)} for key, part in parts.items()}
+        write_state(workspace.checks_state, state | {"warehouse": subject.warehouse.name, "parts": stored})
+        marts.publish_changes(workspace, "hit_lines", lines)
+    days, names = set(scope.days), {load["load"] for load in scope.loads}
+    is_attached = workspace.settings.warehouse.attach  # its loads have no names
+    files = verdicts.file_days(lines.to_pylist())
+    return verdicts.rejects(
+        workspace, [one for one in files if (one.date in days if one.date else is_attached or one.file in names)]
+    )
+
+
+def _volume(subject: Subject) -> Finding:
+    day, events = layers.recent_volume(subject)
+    return verdicts.volume(subject.workspace, {day: events.get(day, 0)}, events)
 
 
 def _delivery(warehouse: layers.Warehouse) -> Finding:
@@ -110,7 +155,7 @@ def _guarded(check: Callable[[], Finding]) -> Finding:
     try:
         return check()
     except WarehouseError as error:
-        return Finding(_ANSWER, str(error), status="fail")
+        return Finding(AN_ANSWER, str(error), status="fail")
 
 
 def _store(workspace: Workspace, rows: pa.Table) -> None:

@@ -34,6 +34,7 @@ class Workspace:
         self.sessionised = self.data / "sessionised"
         self.podcast = self.data / "podcast"
         self.web_state = self.data / "web.json"
+        self.checks_state = self.data / "checks.json"
         self.forgotten = self.data / "forgotten.json"
         self.last_run = self.data / "last_run.json"
         self._scratch = self.data / "scratch"
@@ -95,8 +96,11 @@ class Workspace:
     def report(self, day: date) -> Path:
         return self.reports / str(day)
 
+    def today(self) -> date:
+        return clock.day_of(clock.to_us(clock.now()), self.zone)
+
     def reported_days(self) -> list[date]:
         settings = self.settings
         if settings.date_from and settings.date_to:
             return clock.days_between(settings.date_from, settings.date_to)
-        return [settings.date or clock.day_of(clock.to_us(clock.now()), self.zone) - clock.DAY]
+        return [settings.date or self.today() - clock.DAY]

@@ -64,6 +64,15 @@ def publish(workspace: Workspace, name: str, rows: pa.Table, days: Collection[da
             pq.write_table(_joined(parts).sort_by("date"), draft, compression="zstd")
 
 
+def publish_changes(workspace: Workspace, name: str, rows: pa.Table) -> None:
+    """Replace the whole table, but write only the months that differ. The rows are in order of `date`."""
+    fresh, stored = months_in(rows), {path.stem: _read(path) for path in _files(workspace.marts / name)}
+    before, after = ([some.get(month, rows.slice(0, 0)) for month in fresh | stored] for some in (stored, fresh))
+    differing = [some for old, new in zip(before, after, strict=True) if not old.equals(new) for some in (old, new)]
+    days = {day for some in differing for day in some["date"].unique().to_pylist()}
+    publish(workspace, name, rows.filter(_on(rows, days)), days)
+
+
 def withdraw(workspace: Workspace, *tables: str) -> None:
     for name in tables:
         shutil.rmtree(workspace.marts / name, ignore_errors=True)
