@@ -23,6 +23,7 @@ RECORDS = {
     "events": ("event_days", "events"),
     "podcast": ("podcast_funnel", "lines"),
 }
+HISTORY = ("podcast_history", "unique_downloads")
 
 
 def month_of(day: date | None) -> str:
@@ -61,6 +62,15 @@ def publish(workspace: Workspace, name: str, rows: pa.Table, days: Collection[da
             parts.append(kept.filter(pc.invert(_on(kept, days))))
         with atomic.new_file(path) as draft:
             pq.write_table(_joined(parts).sort_by("date"), draft, compression="zstd")
+
+
+def publish_changes(workspace: Workspace, name: str, rows: pa.Table) -> None:
+    """Replace the whole table, but write only the months that differ. The rows are in order of `date`."""
+    fresh, stored = months_in(rows), {path.stem: _read(path) for path in _files(workspace.marts / name)}
+    before, after = ([some.get(month, rows.slice(0, 0)) for month in fresh | stored] for some in (stored, fresh))
+    differing = [some for old, new in zip(before, after, strict=True) if not old.equals(new) for some in (old, new)]
+    days = {day for some in differing for day in some["date"].unique().to_pylist()}
+    publish(workspace, name, rows.filter(_on(rows, days)), days)
 
 
 def withdraw(workspace: Workspace, *tables: str) -> None:
@@ -108,17 +118,25 @@ def read_month(workspace: Workspace, name: str, month: str) -> pa.Table:
 
 def records_by_day(workspace: Workspace, source: str) -> dict[date, int]:
     """The days for which `hits`, `events` or `podcast` has data, in order, with the number of records on each."""
-    name, column = RECORDS[source]
+    return sums_by_day(workspace, *RECORDS[source])
+
+
+def sums_by_day(workspace: Workspace, name: str, column: str, tenant: str | None = None) -> dict[date, int]:
+    """In order. A table that is not published has no days."""
     if not has(workspace, name):
         return {}
-    rows = read(workspace, name, columns=["date", column]).drop_null()
-    sums = rows.group_by("date").aggregate([(column, "sum")]).sort_by("date")
+    rows = read(workspace, name, columns=["date", column, "tenant_id"] if tenant is not None else ["date", column])
+    if tenant is not None:
+        rows = rows.filter(pc.equal(rows["tenant_id"], tenant))
+    sums = rows.drop_null().group_by("date").aggregate([(column, "sum")]).sort_by("date")
     return dict(zip(sums["date"].to_pylist(), sums[f"{column}_sum"].to_pylist(), strict=True))
 
 
 def days_with_data(workspace: Workspace) -> Counter[date]:
-    """For each such day but the strays, how many of the three inputs have it."""
-    return Counter(day for source in RECORDS for day in strays.regular_days(records_by_day(workspace, source)))
+    """For each such day but the strays, how many of the three inputs have it. Another host's history is a podcast's."""
+    days = {source: set(strays.regular_days(records_by_day(workspace, source))) for source in RECORDS}
+    days["podcast"].update(day for day in sums_by_day(workspace, *HISTORY) if not strays.is_future(day))
+    return Counter(day for some in days.values() for day in some)
 
 
 def day_shown(workspace: Workspace) -> date:
