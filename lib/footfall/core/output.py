@@ -25,12 +25,17 @@ def _cell(place: int, kind: pa.DataType) -> str:
     return f"coalesce({value}, '')"
 
 
-def _lines(rows: pa.Table) -> bytes:
+def csv_lines(rows: pa.Table) -> list[bytes]:
+    """One for each row, without its end."""
     cells = ", ".join(_cell(place, kind) for place, kind in enumerate(rows.schema.types, 1))
     unnamed = rows.rename_columns([f"c{place}" for place in range(rows.num_columns)])
     lines = engine.evaluate(f"SELECT encode(concat_ws(',', {cells})) FROM rows", unnamed)[0].to_pylist()
     # A lone empty cell is quoted, or its row would be read as a blank line.
-    return b"\n".join(lines if rows.num_columns > 1 else [line or b'""' for line in lines]) + b"\n"
+    return lines if rows.num_columns > 1 else [line or b'""' for line in lines]
+
+
+def _lines(rows: pa.Table) -> bytes:
+    return b"\n".join(csv_lines(rows)) + b"\n"
 
 
 def _header(rows: pa.Table) -> pa.Table:

@@ -47,6 +47,7 @@ def ranking(
     *,
     unnamed: str = "Unknown",
     total: Amounts | None = None,
+    top: int = TOP,
     longest: int = LONG_LIST,
 ) -> Chart:
     """Rank labels by the first column. The best in a column of money stay in sight, wherever they rank.
@@ -70,7 +71,7 @@ def ranking(
     total = {**sums, **(total or {})}
     adding_up = [name for name in names if math.isclose(sums[name], total[name] or 0, abs_tol=0.001)]
     ranked = best(filter(None, amounts), columns[0].amount)
-    in_sight = set(ranked[:TOP] if len(ranked) > TOP + 1 else ranked)
+    in_sight = set(ranked[:top] if len(ranked) > top + 1 else ranked)
     for money in (column.amount for column in columns if column.style == "money"):
         in_sight.update(label for label in best(ranked, money)[:BEST_EARNERS] if amounts[label][money])
     hidden = [label for label in ranked if label not in in_sight]

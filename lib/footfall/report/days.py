@@ -1,5 +1,7 @@
 """What is known of a period's days, and the earlier days with which it can be compared."""
 
+from collections.abc import Collection
+from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,7 +26,8 @@ class Days:
     Nothing here depends on days after the period, so a page stays as it is when later data arrives.
     """
 
-    def __init__(self, coverage: Coverage, period: Period) -> None:
+    def __init__(self, coverage: Coverage, period: Period, imported: Collection[date] = ()) -> None:
+        """The `imported` days are history from another host."""
         self.period = period
         regular = strays.regular_days(coverage.days)
         self.present = sorted(day for day in coverage.days if day in period)
@@ -34,6 +37,10 @@ class Days:
         self.unfinished = (coverage.provisional & self.known) | self.partial.keys()
         self.provisional = [day for day in self.present if day in coverage.provisional]
         self.estimated = [day for day in self.present if day in coverage.estimated]
+        self.imported = [day for day in self.present if day in imported]
+        self.other_methods = ["estimated"] * bool(self.estimated)
+        if self.imported:
+            self.other_methods.append("imported history" if self.imported == self.present else "partly imported history")
 
     @cached_property
     def covers(self) -> str:
@@ -45,7 +52,7 @@ class Days:
             marks.append(f"{len(self.present)} of {len(period)} days")
         for day in (day for day in self.present if day in self.partial):
             marks.append(self.partial[day] if len(period) == 1 else f"{days_named([day])} {self.partial[day]}")
-        marks += ["provisional"] * bool(self.provisional) + ["estimated"] * bool(self.estimated)
+        marks += ["provisional"] * bool(self.provisional) + self.other_methods
         return f"{full_name(period)} ({'; '.join(marks)})" if marks else full_name(period)
 
     @property

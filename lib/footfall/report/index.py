@@ -5,14 +5,16 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from footfall.core.clock import DAY
+from footfall.core.state import read_state
 from footfall.metrics import quality
 from footfall.metrics.period import Period
 from footfall.report.markup import render
-from footfall.report.pages import Part
+from footfall.report.pages import Part, safe_name
 from footfall.report.words import full_name, short_name
 from footfall.workspace.folder import Workspace
 
 RECENT = 7 * DAY  # trouble on an older day is marked in its row
+SHOWS = ".sections/shows/titles.json"  # of those that have a folder, by tenant
 
 
 class Entry(NamedTuple):
@@ -81,4 +83,5 @@ def _of_the_run(workspace: Workspace, run: Mapping[str, Any]) -> list[Trouble]:
 
 def _shows(workspace: Workspace) -> dict[str, str]:
     """The address of each show's folder, by its title."""
-    return {}
+    titles = read_state(workspace.reports / SHOWS)
+    return {title: f"podcast/{safe_name(tenant)}/index.html" for tenant, title in titles.items()}

@@ -6,9 +6,9 @@ from typing import Any, Literal
 from footfall.core.clock import runs_of
 from footfall.metrics.period import Period
 
-Style = Literal["text", "count", "money", "share", "duration"]
+Style = Literal["text", "count", "mean", "money", "share", "duration"]
 UNKNOWN = "–"
-_FORMATS = {"count": ",.0f", "money": ",.2f", "share": ".1%"}
+_FORMATS = {"count": ",.0f", "mean": ",.1f", "money": ",.2f", "share": ".1%"}
 
 
 def format_value(value: Any, style: Style = "count") -> str:

@@ -1,0 +1,237 @@
+"""The published podcast tables, added up for all tenants at once.
+
+A run makes several pages for each of hundreds of tenants, so a query for each chart would take minutes.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+from functools import cache, cached_property, lru_cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from footfall.core import clock, strays
+from footfall.metrics import podcast
+from footfall.metrics.period import Period
+from footfall.metrics.podcast_history import history_days
+from footfall.metrics.question import Coverage
+from footfall.report.days import Days
+from footfall.workspace import marts
+from footfall.workspace.folder import Workspace
+
+FIRST_DAYS = 30  # of an episode, by which it is compared with others
+Ints = NDArray[np.int64]
+
+
+class Episode(NamedTuple):
+    title: str
+    released: date | None
+
+
+class Cut:
+    """A table's amounts by tenant and label. Each such pair has a number, and a tenant's pairs are neighbours."""
+
+    def __init__(self, rows: pa.Table, labels: Sequence[str], stray_days: set[date]) -> None:
+        """The `rows` are in order of date, and their last column is the amount."""
+        self.days = rows["date"].cast(pa.int32()).to_numpy()
+        self.amounts = rows.column(-1).to_numpy()
+        tenants, *others = (_numbered(rows[name]) for name in ("tenant_id", *labels))
+        sizes = [max(len(column.values), 1) for column in (tenants, *others)]
+        combined = np.ravel_multi_index([column.numbers for column in (tenants, *others)], sizes)
+        pairs = _numbered(pa.chunked_array([combined]))
+        self.pairs = pairs.numbers
+        owners, *places = np.unravel_index(np.array(pairs.values, np.int64), sizes)
+        parts = [np.array(column.values, object)[place] for column, place in zip(others, places, strict=True)]
+        self.labels = parts[0] if len(parts) == 1 else np.fromiter(zip(*parts, strict=True), object, len(owners))
+        ends = np.searchsorted(owners, range(len(tenants.values) + 1)).tolist()
+        self.tenants = {name: slice(*ends[place : place + 2]) for place, name in enumerate(tenants.values)}
+        self._stray_days = stray_days
+        self._sums = lru_cache(16)(self._add_up)
+
+    def of(self, tenant: str | None, period: Period, with_earlier: bool = False) -> dict[Any, int]:
+        """By label, the amounts above zero of one tenant, or of all. `with_earlier` goes back to the first day."""
+        pairs = slice(None) if tenant is None else self.tenants.get(tenant, slice(0))
+        sums = self._sums(period, with_earlier)[pairs]
+        (found,) = sums.nonzero()
+        amounts = zip(self.labels[pairs][found].tolist(), sums[found].tolist(), strict=True)
+        if tenant is not None:
+            return dict(amounts)
+        totals = Counter[Any]()
+        for label, amount in amounts:
+            totals[label] += amount
+        return totals
+
+    def _add_up(self, period: Period, with_earlier: bool) -> Ints:
+        sums = self._between(date.min if with_earlier else period.first, period.last)
+        for day in self._stray_days if with_earlier else ():
+            sums -= self._between(day, day) if day < period.first else 0
+        return sums
+
+    def _between(self, first: date, last: date) -> Ints:
+        bounds = np.array([clock.number_of(first), clock.number_of(last) + 1], self.days.dtype)
+        rows = slice(*np.searchsorted(self.days, bounds))
+        return np.bincount(self.pairs[rows], self.amounts[rows], len(self.labels)).astype(np.int64)
+
+
+class _Numbered(NamedTuple):
+    values: list[Any]  # in order
+    numbers: NDArray[np.int32]  # for each row, the place of its value
+
+
+def _numbered(column: pa.ChunkedArray) -> _Numbered:
+    encoded = pc.dictionary_encode(column, null_encoding="encode").combine_chunks()
+    order = pc.array_sort_indices(encoded.dictionary)
+    places = np.argsort(order.to_numpy()).astype(np.int32)
+    return _Numbered(encoded.dictionary.take(order).to_pylist(), places[encoded.indices.to_numpy()])
+
+
+class PodcastTables:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.coverage = workspace, podcast.coverage(workspace)
+        imported = {day for day in history_days(workspace) if not strays.is_future(day)}
+        self.stray_days = strays.stray_days(self.coverage.days) - imported
+        self.logged = sorted(marts.records_by_day(workspace, "podcast").keys() - self.stray_days)
+        self._cuts: dict[tuple[str, ...], tuple[date, Cut]] = {}
+        self.series = cache(self._series)
+        self.known_days = cache(self._known_days)
+        self.days_marked, self.methods = cache(self._days_marked), cache(self._methods)
+        self.months_of = cache(_months_of)
+        self.days_of = lru_cache(1024)(self._days_of)  # most tenants have the same days
+
+    def cut(self, table: str, *labels: str, since: date = date.min) -> Cut:
+        """Only the months from `since` on are read, so ask for the oldest first."""
+        if (key := (table, *labels)) not in self._cuts or since < self._cuts[key][0]:
+            since = since.replace(day=1)
+            amount = _AMOUNTS.get(table, "unique_downloads")
+            columns = list(dict.fromkeys(["tenant_id", "date", *labels, amount]))
+            rows = marts.read(self.workspace, table, max(since, date(1000, 1, 1)), columns=columns).select(columns)
+            self._cuts[key] = since, Cut(rows, labels, self.stray_days)
+        return self._cuts[key][1]
+
+    def _series(self, table: str, tenant: str | None) -> dict[date, int]:
+        """A table's amounts on every day that has any."""
+        if table not in self._stored:
+            return {}
+        return self.cut(table, "date").of(tenant, Period(date.min, date.max))
+
+    @cached_property
+    def _stored(self) -> set[str]:
+        return set(marts.names(self.workspace))
+
+    def _known_days(self, tenant: str | None) -> frozenset[date]:
+        """The logs say nothing of a show before its first line, since it may then have been on another host."""
+        first = date.min if tenant is None else self.first_day_in("podcast_funnel", tenant)
+        imported = self.series("podcast_history", tenant).keys() - self.stray_days
+        return frozenset([*self.logged[bisect_left(self.logged, first) :], *imported])
+
+    def _days_of(self, period: Period, known: frozenset[date], imported: frozenset[date]) -> Days:
+        coverage, logged = self.coverage, known - imported
+        own = Coverage(
+            {day: coverage.days[day] for day in known},
+            provisional=coverage.provisional & logged,
+            estimated=coverage.estimated & logged,
+            partial={day: words for day, words in coverage.partial.items() if day in logged},
+        )
+        return Days(own, period, imported)
+
+    def _days_marked(self, flag: str) -> set[date]:
+        """By a column of `podcast_days`."""
+        return {day["date"] for day in marts.read(self.workspace, "podcast_days").to_pylist() if day.get(flag)}
+
+    def _methods(self, period: Period) -> list[str]:
+        """The rules and settings by which the period's days were counted."""
+        return sorted({method for day in period.days for method in self._methods_by_day.get(day, ())})
+
+    @cached_property
+    def _methods_by_day(self) -> dict[date, list[str]]:
+        rows, found = marts.read(self.workspace, "podcast_method"), dict[date, list[str]]()
+        for row in rows.filter(pc.match_like(rows["topic"], "method")).to_pylist():
+            found.setdefault(row["date"], []).append(row["detail"])
+        return found
+
+    def first_day_in(self, table: str, tenant: str) -> date:
+        return next((day for day in self.series(table, tenant) if day not in self.stray_days), date.max)
+
+    @cached_property
+    def first_days(self) -> dict[str, date]:
+        """Of every tenant, by the logs or by its history."""
+        tables = [table for table in ("podcast_funnel", "podcast_history") if table in self._stored]
+        tenants = sorted({tenant for table in tables for tenant in self.cut(table, "date").tenants} - {None})
+        return {tenant: min(self.first_day_in(table, tenant) for table in tables) for tenant in tenants}
+
+    def tenants_by(self, day: date) -> list[str]:
+        return [tenant for tenant, first in self.first_days.items() if first <= day]
+
+    def title(self, tenant: str) -> str:
+        return self._titles.get(tenant, tenant)
+
+    def full_name(self, tenant: str) -> str:
+        """For the operator, who may host two shows of one title."""
+        return tenant if self.title(tenant) == tenant else f"{self.title(tenant)} ({tenant})"
+
+    @cached_property
+    def _titles(self) -> dict[str, str]:
+        shows = marts.read(self.workspace, "podcast_shows").to_pylist() if "podcast_shows" in self._stored else []
+        return {show["tenant_id"]: show["title"] for show in shows}
+
+    @cached_property
+    def episodes(self) -> dict[str, dict[str, Episode]]:
+        """By tenant and id, each episode that was ever downloaded."""
+        rows, cut = marts.read(self.workspace, "podcast_episodes"), self.by_episode
+        found = {tenant: {one: Episode(one, None) for one in cut.labels[pairs]} for tenant, pairs in cut.tenants.items()}
+        columns = (rows[name].to_pylist() for name in ("tenant_id", "episode_id", "title", "date"))
+        for tenant, episode, title, released in zip(*columns, strict=True):
+            if episode in found.get(tenant, ()):
+                found[tenant][episode] = Episode(title or episode, released)
+        return found
+
+    @property
+    def by_episode(self) -> Cut:
+        return self.cut("episode_stats", "episode_id")
+
+    def first_downloads(self, tenant: str, episode: str) -> list[int]:
+        """An episode's downloads so far on each of its first days, of which the day of release is the first."""
+        pairs = self.by_episode.tenants[tenant]
+        return self._by_age[bisect_left(self.by_episode.labels, episode, pairs.start, pairs.stop)].tolist()
+
+    @cached_property
+    def _by_age(self) -> Ints:
+        cut, never = self.by_episode, date.max
+        releases = (one.released or never for episodes in self.episodes.values() for one in episodes.values())
+        ages = cut.days - np.fromiter(map(clock.number_of, releases), np.int32)[cut.pairs]
+        (rows,) = ((ages >= 0) & (ages < FIRST_DAYS)).nonzero()
+        cells = np.bincount(cut.pairs[rows] * FIRST_DAYS + ages[rows], cut.amounts[rows], len(cut.labels) * FIRST_DAYS)
+        return cells.astype(np.int64).reshape(-1, FIRST_DAYS).cumsum(axis=1)
+
+    def subscribers(self, tenant: str | None, period: Period) -> float | None:
+        """As the metric has it: what each aggregator last stated for each feed in the period."""
+        if "podcast_subscribers" not in self._stored:
+            return None
+        cut = self.cut("podcast_subscribers", "date", "aggregator", "feed", since=period.first)
+        latest = {(aggregator, feed): count for (_, aggregator, feed), count in sorted(cut.of(tenant, period).items())}
+        return sum(latest.values()) if latest else None
+
+
+def _months_of(days: frozenset[date]) -> list[Period]:
+    return [Period.of(f"{first:%Y-%m}", first, ()) for first in sorted({day.replace(day=1) for day in days})]
+
+
+_AMOUNTS = {
+    "podcast_listeners": "listeners",
+    "podcast_funnel": "lines",
+    "podcast_method": "amount",
+    "podcast_subscribers": "subscribers",
+}
+
+
+@cache
+def country_names() -> dict[str, str]:
+    """By two-letter code, from the time zone database."""
+    lines = files("tzdata").joinpath("zoneinfo/iso3166.tab").read_text(encoding="utf-8").splitlines()
+    return {line[:2]: line[3:] for line in lines if not line.startswith("#")}
