@@ -19,14 +19,15 @@ class Condition:
     dimension: str
     values: tuple[str, ...]
     is_negated: bool = False
+    is_literal: bool = False  # for a value from the data, which may itself end in `*`
 
     @property
     def exact(self) -> list[str]:
-        return [value for value in self.values if not value.endswith("*")]
+        return [value for value in self.values if self.is_literal or not value.endswith("*")]
 
     @property
     def prefixes(self) -> list[str]:
-        return [value[:-1] for value in self.values if value.endswith("*")]
+        return [value[:-1] for value in self.values if value.endswith("*") and not self.is_literal]
 
     def __str__(self) -> str:
         return f"{self.dimension}{'!=' if self.is_negated else '='}{' or '.join(self.values)}"

@@ -58,6 +58,13 @@ class Pages:
     def __repr__(self) -> str:
         return f"<The {self._kind.name} pages, shown for {self._scope.period} {self._scope.segment}".strip() + ">"
 
+    def only(self, dimension: str) -> str | None:
+        """The one value of a dimension that `where` allows, if there is just one.
+
+        pages.only("tenant")
+        """
+        return self._scope.segment.only_value(dimension)
+
     def headlines(self, *metrics: str) -> Shown:
         """The figures at the top, each with its change. Whatever a reader must know about them follows.
 

@@ -35,11 +35,9 @@ _STORED = {
 class PodcastFigures(Topic):
     has_metrics = True
 
-    def __init__(self, tables: PodcastTables, scope: Scope, tenant: str | None = None) -> None:
-        """A `tenant` is taken as it is spelt, even if in a segment its name would be a prefix."""
+    def __init__(self, tables: PodcastTables, scope: Scope) -> None:
         self.tables, self.workspace, self.scope, self.period = tables, tables.workspace, scope, scope.period
-        self.tenant = tenant
-        self.is_whole = scope.segment.dimensions == ([] if tenant is None else ["tenant"])
+        self.tenant, self.is_whole = scope.segment.only_value("tenant"), scope.is_whole("tenant")
         self.imported = frozenset(tables.series("podcast_history", self.tenant))
         self.known = tables.known_days(self.tenant)
         if own_strays := {day for day in tables.stray_days if day in self.period}:

@@ -34,13 +34,13 @@ class ShowPages(PodcastKind):
 
     def topics(self, scope: Scope) -> list[Topic]:
         """With no tenant in the scope, those of the show with the most downloads in the 30 days to its end."""
-        if (tenant := scope.segment.only_value("tenant")) is None:
+        if scope.segment.only_value("tenant") is None:
             if not (tenants := self.tables.tenants_by(scope.period.last)):
                 return []
             cut, recent = self.tables.by_episode, _latest(scope.period.last)
             tenant = max(tenants, key=lambda one: sum(cut.of(one, recent).values()))
             scope = replace(scope, segment=Segment.of(_only(tenant), scope.segment))
-        return [OneShow(self.tables, scope, tenant)]
+        return [OneShow(self.tables, scope)]
 
     def publish(self, layout: Layout, days: list[date]) -> None:
         """Write the shows' pages for these days, and make again every other page and file that is out of date."""
@@ -105,7 +105,7 @@ class ShowPages(PodcastKind):
         return self.workspace.reports / "podcast" / safe_name(tenant)
 
     def _show(self, tenant: str, period: Period) -> OneShow:
-        return OneShow(self.tables, Scope(period, _only(tenant)), tenant)
+        return OneShow(self.tables, Scope(period, _only(tenant)))
 
     def _write_page(self, path: Path, show: OneShow, links: Mapping[str, str] = {}, files: Mapping[str, str] = {}) -> None:
         show.addresses = {title: name for name, title in files.items()}
@@ -149,7 +149,7 @@ class ShowPages(PodcastKind):
 
 
 def _only(tenant: str) -> Segment:
-    return Segment((Condition("tenant", (tenant,)),))
+    return Segment((Condition("tenant", (tenant,), is_literal=True),))
 
 
 def _latest(day: date) -> Period:
