@@ -62,6 +62,10 @@ class Workbook:
         """The last reported day. If none was set and yesterday has no data, the newest day that has it."""
         return marts.day_shown(self.workspace)
 
+    @property
+    def days(self) -> list[date]:
+        return self.workspace.reported_days() if self.settings.date_to else [self.day]
+
     def marts(self) -> list[str]:
         """The names of the published tables."""
         return marts.names(self.workspace)

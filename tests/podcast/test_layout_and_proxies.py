@@ -1,7 +1,6 @@
 """Podcasts as they are hosted: any layout, proxies in front, and what a run says when it counts nothing."""
 
 import json
-from datetime import date
 from pathlib import Path
 
 import pytest
@@ -9,10 +8,9 @@ import pytest
 import footfall
 from footfall.podcast import layout
 from footfall.podcast.layout import Layout
-from footfall.report.podcast import PodcastReport
-from footfall.workspace.folder import Workspace
-from footfall.workspace.settings import Podcast, read_settings
+from footfall.workspace.settings import Podcast
 from support.logs import counted, outcomes, request
+from support.reading import Page
 
 pytestmark = pytest.mark.usefixtures("command")
 EDGE, LISTENER = "172.70.1.9", "198.51.100.7"
@@ -194,8 +192,8 @@ def test_one_keen_listener_is_no_proxy(command):
 
 def test_advice_on_the_server_is_for_the_operator():
     counted([sent(EDGE)])
-    report = PodcastReport(Workspace(read_settings()), date(2026, 6, 1))
-    makers, operators = (" ".join(report.section(tenant).notes) for tenant in ("show", None))
+    page = footfall.open(date="2026-06-01").write_podcast_report()
+    makers, operators = Page(page.parent / "podcast/show.html").text, Page(page).text
     assert "a proxy's" in makers and "X-Forwarded-For" not in makers and "X-Forwarded-For" in operators
 
 

@@ -18,12 +18,12 @@ from footfall.formats.catalogue import Formats
 from footfall.podcast.headers import Headers, first_columns
 from footfall.podcast.layout import host_name
 from footfall.podcast.requests import RequestReader
-from footfall.report.podcast import PodcastReport
 from support import log_formats as write
 from support import oracles, servers
 from support.log_formats import CLOUDFRONT_COLUMNS, HEADERS, WITHOUT_OFFSETS, WRITERS, Served
 from support.logs import counted, figures, outcomes
 from support.machine import wait_until
+from support.reading import Page
 
 pytestmark = pytest.mark.usefixtures("command")
 DOCS = Path(__file__).parents[2] / "docs"
@@ -143,7 +143,8 @@ def test_without_offsets_bytes_are_added_up_and_called_an_estimate(command, name
     assert list(book.mart("podcast_days")["is_estimate"]) == [False, True]
     assert "estimate" in command("metrics", "downloads", "--period", "2026-06").err
     for day, is_named in {DAY: True, DAY - timedelta(2): False}.items():
-        assert ("estimates" in str(PodcastReport(book.workspace, day).section("show").notes)) == is_named
+        page = Page(footfall.open(date=day).write_podcast_report().parent / "podcast/show.html", "podcast")
+        assert ("estimates" in page.text) == ("estimated" in page.tables["Apps"].covers) == is_named
 
 
 def test_the_manuals_format_for_logpush(command):

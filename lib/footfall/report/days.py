@@ -40,7 +40,9 @@ class Days:
         self.imported = [day for day in self.present if day in imported]
         self.other_methods = ["estimated"] * bool(self.estimated)
         if self.imported:
-            self.other_methods.append("imported history" if self.imported == self.present else "partly imported history")
+            self.other_methods.append(
+                "imported history" if self.imported == self.present else "partly imported history"
+            )
 
     @cached_property
     def covers(self) -> str:

@@ -78,9 +78,12 @@ class Kind(ExitStack, ABC):
     def write_alone(self, layout: Layout, scope: Scope, folder: Path) -> Path:
         """A page that is no part of `reports/`. Parts that another kind has saved in the folder stay."""
         parts = site.save_parts(folder, {topic.name: Part.of(layout.section_of(topic)) for topic in self.topics(scope)})
-        kicker = f"Report on {scope.segment}" if scope.segment else "Report"
-        write(folder / "index.html", compose(self.workspace, full_name(scope.period), kicker, parts))
+        write(folder / "index.html", compose(self.workspace, *self.heading(scope), parts))
         return folder / "index.html"
+
+    def heading(self, scope: Scope) -> tuple[str, str]:
+        """Of a page that stands alone, and the line above it."""
+        return full_name(scope.period), f"Report on {scope.segment}" if scope.segment else "Report"
 
 
 class Reach:

@@ -92,7 +92,9 @@ class Ages(PodcastFigures):
         columns = [Column("Day", "text"), Column("Newest"), Column("Earlier episodes")][: 1 + len(lines)]
         unfinished = frozenset((age, 1) for age in range(len(newest.so_far)) if self._is_open(newest, age + 1))
         note = f"Downloads so far of “{newest.name}”"
-        note += f", and the median of the same {counted(len(self.peers), 'earlier episode')} at each age." if usual else "."
+        note += (
+            f", and the median of the same {counted(len(self.peers), 'earlier episode')} at each age." if usual else "."
+        )
         note += " Its line ends where a day has no data." * newest.is_broken_off
         return Chart("line", "Pacing", columns, rows, note, self._as_of(), unfinished)
 
@@ -113,6 +115,10 @@ class Ages(PodcastFigures):
         if abs(own - usual) <= ABOUT_THE_SAME * usual:
             side = "about the same as"
         else:
-            side = (f"{abs(own - usual) / usual:.0%} " if usual else "") + ("more than" if own > usual else "fewer than")
-        others = "the one earlier episode" if len(self.peers) == 1 else f"the median of {len(self.peers)} earlier episodes"
+            side = (f"{abs(own - usual) / usual:.0%} " if usual else "") + (
+                "more than" if own > usual else "fewer than"
+            )
+        others = (
+            "the one earlier episode" if len(self.peers) == 1 else f"the median of {len(self.peers)} earlier episodes"
+        )
         return f"{text}: {side} {others} at that age ({f'{usual:,.1f}'.removesuffix('.0')})."

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from footfall.metrics.period import Period
 from footfall.podcast.facts import SERVED
 from footfall.podcast.imported import HISTORY
 from footfall.podcast.outcomes import Outcome
@@ -76,7 +75,9 @@ def tenants(topic: PodcastFigures) -> Chart | None:
     if not (columns := _by_span(topic, "tenant", (30, 7, 1))):
         return None
     every = len(topic.tables.first_days)
-    return _with_periods(topic, _ranked("Tenants", "Tenant", columns, topic.tables.full_name, top=2 * TOP, longest=every))
+    return _with_periods(
+        topic, _ranked("Tenants", "Tenant", columns, topic.tables.full_name, top=2 * TOP, longest=every)
+    )
 
 
 def episodes_of_all(topic: PodcastFigures) -> Chart | None:
@@ -166,7 +167,9 @@ def served(topic: PodcastFigures) -> Chart | None:
     amounts[""]["Downloads"] = topic.total(topic.period) - sum(counts.values())
     columns = [Column(share.replace(" to ", "–").capitalize(), "share", share, "measured") for share in shares]
     note = "Bytes served include what sat in buffers, so they do not say how much was heard."
-    chart = ranking("How much of the file was served", "Episode", [DOWNLOADS, *columns], amounts, note, unnamed=IMPORTED)
+    chart = ranking(
+        "How much of the file was served", "Episode", [DOWNLOADS, *columns], amounts, note, unnamed=IMPORTED
+    )
     return replace(chart, kind="heat")
 
 
@@ -175,7 +178,9 @@ def log_lines(topic: PodcastFigures) -> Chart | None:
         return None
     found = [outcome for outcome in Outcome if outcome.label in lines]
     rows = [(outcome.label.capitalize(), lines[outcome.label]) for outcome in found]
-    meanings = (f"{outcome.label.capitalize()}: {_MEANINGS[outcome][0].lower()}{_MEANINGS[outcome][1:]}." for outcome in found)
+    meanings = (
+        f"{outcome.label.capitalize()}: {_MEANINGS[outcome][0].lower()}{_MEANINGS[outcome][1:]}." for outcome in found
+    )
     note = " ".join(["Each log line ends in one row.", *meanings])
     note += " Imported history has no log lines." * bool(topic.days.imported)
     columns = [Column("Outcome", "text"), Column("Lines")]

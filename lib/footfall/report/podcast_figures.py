@@ -125,7 +125,11 @@ class PodcastFigures(Topic):
         return self.tables.series("podcast_listeners", self.tenant)
 
     def headlines(self, metrics: Sequence[str]) -> list[Headline]:
-        makers = {"downloads": self._downloads, "mean_daily_listeners": self._listeners, "subscribers": self._subscribers}
+        makers = {
+            "downloads": self._downloads,
+            "mean_daily_listeners": self._listeners,
+            "subscribers": self._subscribers,
+        }
         lines = [line for metric in metrics for line in makers[metric]()]
         # The period's own figures stand together, before those of other periods.
         return sorted(lines, key=lambda line: not line.covers.startswith(full_name(self.period)))

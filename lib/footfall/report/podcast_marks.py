@@ -35,7 +35,9 @@ class Marks:
             np.add.at(self._marks, (owners, places), rows["mark"].to_numpy())
         # A title or a release bears on no page before the first download, so it goes with the days that have any.
         cut, numbers = tables.by_episode, {tenant: number for number, tenant in enumerate(self._tenants)}
-        episodes = [(numbers.get(tenant, 0), mark_of(one)) for tenant, all_ in tables.episodes.items() for one in all_.items()]
+        episodes = [
+            (numbers.get(tenant, 0), mark_of(one)) for tenant, all_ in tables.episodes.items() for one in all_.items()
+        ]
         owners, marks = np.array(episodes, np.int64).reshape(-1, 2).T
         np.add.at(self._marks, (owners[cut.pairs], np.searchsorted(days, cut.days)), marks[cut.pairs])
         self._marks += (self._marks != 0) * np.array([[mark_of((one, tables.title(one)))] for one in self._tenants])

@@ -85,7 +85,7 @@ class _Numbered(NamedTuple):
 
 
 def _numbered(column: pa.ChunkedArray) -> _Numbered:
-    encoded = pc.dictionary_encode(column, null_encoding="encode").combine_chunks()
+    encoded = pc.dictionary_encode(column.combine_chunks(), null_encoding="encode")
     order = pc.array_sort_indices(encoded.dictionary)
     places = np.argsort(order.to_numpy()).astype(np.int32)
     return _Numbered(encoded.dictionary.take(order).to_pylist(), places[encoded.indices.to_numpy()])
@@ -184,7 +184,9 @@ class PodcastTables:
     def episodes(self) -> dict[str, dict[str, Episode]]:
         """By tenant and id, each episode that was ever downloaded."""
         rows, cut = marts.read(self.workspace, "podcast_episodes"), self.by_episode
-        found = {tenant: {one: Episode(one, None) for one in cut.labels[pairs]} for tenant, pairs in cut.tenants.items()}
+        found = {
+            tenant: {one: Episode(one, None) for one in cut.labels[pairs]} for tenant, pairs in cut.tenants.items()
+        }
         columns = (rows[name].to_pylist() for name in ("tenant_id", "episode_id", "title", "date"))
         for tenant, episode, title, released in zip(*columns, strict=True):
             if episode in found.get(tenant, ()):

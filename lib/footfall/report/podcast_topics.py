@@ -28,7 +28,9 @@ _ROLLING = (
     "Apps fetch a file in pieces, and often again. So a listener's first request for an episode opens a window of 24 "
     "hours, and all their requests for it in that window are one download, dated by the first."
 )
-_BY_CALENDAR = "With the window calendar_day, a listener's requests for an episode on one calendar day are one download."
+_BY_CALENDAR = (
+    "With the window calendar_day, a listener's requests for an episode on one calendar day are one download."
+)
 _LISTENERS = (
     "A listener is an address with an app. Addresses are hashed with a new secret each day, so listeners cannot be "
     "added up across days, or across shows. A longer period has their daily mean.",

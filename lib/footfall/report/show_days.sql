@@ -1,6 +1,6 @@
 -- One row for each show and day from its first to $last. A day with no data has no number, and is not zero.
 WITH calendar AS (
-    SELECT tenant_id, show, logged_from, unnest(generate_series(first_day, $last, INTERVAL 1 DAY))::DATE AS date
+    SELECT tenant_id, show_title, logged_from, unnest(generate_series(first_day, $last, INTERVAL 1 DAY))::DATE AS date
     FROM shows
 ),
 
@@ -12,7 +12,7 @@ sums AS (
 
 SELECT
     tenant_id,
-    show AS "Show",
+    show_title AS "Show",
     date AS "Day",
     if(is_imported OR (date >= logged_from AND state IS NOT NULL), coalesce(downloads, 0), NULL) AS "Downloads",
     if(is_imported IS NOT true AND date >= logged_from AND state IS NOT NULL, coalesce(listeners, 0), NULL) AS "Listeners",

@@ -1,7 +1,7 @@
 -- One row for each show, day and episode of a month that had a download.
 SELECT
     tenant_id,
-    show AS "Show",
+    show_title AS "Show",
     date AS "Day",
     coalesce(nullif(title, ''), episode_id) AS "Episode",
     episode_id AS "File",

@@ -76,7 +76,7 @@ def _query(name: str, tables: PodcastTables, shows: Shows, sources: dict[str, pa
     sources["shows"] = pa.table(
         {
             "tenant_id": tenants,
-            "show": list(map(tables.title, tenants)),
+            "show_title": list(map(tables.title, tenants)),
             "first_day": [tables.first_days[tenant] for tenant in tenants],
             "logged_from": [tables.first_day_in("podcast_funnel", tenant) for tenant in tenants],
         }

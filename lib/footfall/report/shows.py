@@ -42,6 +42,12 @@ class ShowPages(PodcastKind):
             scope = replace(scope, segment=Segment.of(_only(tenant), scope.segment))
         return [OneShow(self.tables, scope)]
 
+    def heading(self, scope: Scope) -> tuple[str, str]:
+        if (tenant := scope.segment.only_value("tenant")) is None:
+            return super().heading(scope)
+        segment = "" if scope.is_whole("tenant") else f", {scope.segment}"
+        return self.tables.title(tenant), full_name(scope.period) + segment
+
     def publish(self, layout: Layout, days: list[date]) -> None:
         """Write the shows' pages for these days, and make again every other page and file that is out of date."""
         self._layout, self._asked = layout, set(days)
@@ -58,7 +64,9 @@ class ShowPages(PodcastKind):
         period, folder = Period(day, day), self.workspace.report(day) / "podcast"
         tenants = dict.fromkeys(self.tables.tenants_by(day), "")
         is_checked = day in self._asked or not folder.exists()
-        with self._outdated(str(day), period, tenants, lambda one: [folder / f"{safe_name(one)}.html"], is_checked) as stale:
+        with self._outdated(
+            str(day), period, tenants, lambda one: [folder / f"{safe_name(one)}.html"], is_checked
+        ) as stale:
             for tenant in stale:
                 self._write_page(folder / f"{safe_name(tenant)}.html", self._show(tenant, period))
 
@@ -107,10 +115,12 @@ class ShowPages(PodcastKind):
     def _show(self, tenant: str, period: Period) -> OneShow:
         return OneShow(self.tables, Scope(period, _only(tenant)))
 
-    def _write_page(self, path: Path, show: OneShow, links: Mapping[str, str] = {}, files: Mapping[str, str] = {}) -> None:
+    def _write_page(
+        self, path: Path, show: OneShow, links: Mapping[str, str] = {}, files: Mapping[str, str] = {}
+    ) -> None:
         show.addresses = {title: name for name, title in files.items()}
-        parts, title = {show.name: Part.of(self._layout.section_of(show))}, self.tables.title(show.tenant)
-        pages.write(path, pages.compose(self.workspace, title, full_name(show.period), parts, links))
+        parts = {show.name: Part.of(self._layout.section_of(show))}
+        pages.write(path, pages.compose(self.workspace, *self.heading(show.scope), parts, links))
         self._progress.add(1)
 
     @cached_property
