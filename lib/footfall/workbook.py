@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from footfall.core.clock import as_day
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import InputError
 from footfall.core.frames import frame_of
 from footfall.core.messages import say
 from footfall.metrics import ask
@@ -61,6 +61,10 @@ class Workbook:
     def day(self) -> date:
         """The last reported day. If none was set and yesterday has no data, the newest day that has it."""
         return marts.day_shown(self.workspace)
+
+    @property
+    def days(self) -> list[date]:
+        return self.workspace.reported_days() if self.settings.date_to else [self.day]
 
     def marts(self) -> list[str]:
         """The names of the published tables."""

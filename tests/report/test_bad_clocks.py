@@ -6,11 +6,11 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
+from footfall.report.daily import sections_of
 
 import footfall
 from footfall.core import clock
 from footfall.core.strays import stray_days
-from footfall.report.daily import sections_of
 from footfall.report.scope import Scope
 from footfall.run.status import status_of
 from footfall.web.built import complete_through

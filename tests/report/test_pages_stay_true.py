@@ -52,7 +52,9 @@ def check_that_tables_add_up(page):
                 if headline := of_models if heading in MODELS else HEADLINES.get(heading, views):
                     assert total == number(page.headlines[headline]), (title, heading)
         others = [cells for label, cells in table.foot.items() if label.endswith(" others")]
-        assert sum(number(cells[0]) for cells in table.more.values()) == pytest.approx(sum(number(c[0]) for c in others))
+        assert sum(number(cells[0]) for cells in table.more.values()) == pytest.approx(
+            sum(number(c[0]) for c in others)
+        )
 
 
 @pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow), pytest.param(3, marks=pytest.mark.slow)])

@@ -23,7 +23,9 @@ def order(amount, currency="EUR"):
 def day_in_the_shop(day, buyers=6, hours=range(24)):
     """A visitor each hour, the same ones every day. The first few buy for 10."""
     hits = [visit(hour + 1, f"{day}T{hour:02}:10", next(WATCH), f"/p{hour % 3}") for hour in hours]
-    return hits + [visit(hour + 1, f"{day}T{hour:02}:12", next(WATCH), "/thanks", **order(10)) for hour in hours[:buyers]]
+    return hits + [
+        visit(hour + 1, f"{day}T{hour:02}:12", next(WATCH), "/thanks", **order(10)) for hour in hours[:buyers]
+    ]
 
 
 def tagged(name):
@@ -92,7 +94,10 @@ def test_the_best_earner_is_in_sight_and_the_rest_add_up(shop):
 def test_a_day_with_traffic_and_no_sales_is_unusual(shop):
     assert page_of(shop, "2026-06-10").alerts == ["Unusual Wed 10 Jun had no purchases, far below the usual 6."]
     assert page_of(shop, "2026-06-09").alerts == []
-    assert "960.00 EUR of revenue, far above the usual 60.00. Source “ad”, campaign “whale”," in page_of(shop, "2026-06").text
+    assert (
+        "960.00 EUR of revenue, far above the usual 60.00. Source “ad”, campaign “whale”,"
+        in page_of(shop, "2026-06").text
+    )
 
 
 def test_headlines_name_the_period_that_they_are_compared_with(shop):
@@ -120,7 +125,9 @@ def test_one_page_for_a_period_and_a_segment(shop, command):
     assert (page.headlines["Sessions"], page.headlines["Revenue EUR"]) == ("46", "900.00")
     assert page.tables["Campaigns"].covers == "June 2026 (14 of 30 days), source=ad"
     assert all(link.startswith("#") for link in page.links.values())
-    assert "Did you mean 'ad'" in command("report", "--period", "2026-06", "--where", "source=add", *where, status=2).err
+    assert (
+        "Did you mean 'ad'" in command("report", "--period", "2026-06", "--where", "source=add", *where, status=2).err
+    )
     assert "no data for 2025-06" in command("report", "--period", "2025-06", *where, status=2).err
 
 
@@ -140,7 +147,9 @@ def test_late_hits_change_the_pages_of_their_day_and_later_ones_and_no_other(tmp
     reports = book.workspace.reports
     written = {name: (reports / name).stat().st_mtime_ns for name in files_in(reports)}
     publish(tmp_path, [visit(99, f"{DAYS[3]}T12:00", next(WATCH))], "late.jsonl", date=DAYS[4])
-    changed = {name.removesuffix("/index.html") for name in written if (reports / name).stat().st_mtime_ns != written[name]}
+    changed = {
+        name.removesuffix("/index.html") for name in written if (reports / name).stat().st_mtime_ns != written[name]
+    }
     assert changed == {"2026-05-04", "2026-05-05", "2026-W19", "2026-05", "index.html"}
     assert Page(reports / "2026-05-04").headlines["Visitors"] == "25"
     assert "Mon 4 May 25 visitors" in Page(reports).text
@@ -168,7 +177,9 @@ def test_with_no_date_the_newest_day_is_written_and_a_day_outside_the_data_is_re
 
 
 def test_a_layout_holds_for_every_page(tmp_path):
-    book = publish(tmp_path, [hit for day in DAYS[:2] for hit in day_in_the_shop(day)], date_from=DAYS[0], date_to=DAYS[1])
+    book = publish(
+        tmp_path, [hit for day in DAYS[:2] for hit in day_in_the_shop(day)], date_from=DAYS[0], date_to=DAYS[1]
+    )
     pages = footfall.open(tmp_path, date=DAYS[1]).pages("web")
     pages.headlines("conversion_rate", "cart_adds")
     for _ in range(2):  # as when a cell is run again

@@ -49,7 +49,9 @@ class Page:
             body, _, foot = shown.partition("<tfoot>")
             headings = list(map(plain, re.findall(r'<th scope="col"[^>]*>(.*?)</th>', shown)))
             note = plain(rest.partition('<p class="about">')[2])
-            self.tables.setdefault(plain(title), Table(plain(covers), headings, _rows(body), _rows(foot), _rows(more), note))
+            self.tables.setdefault(
+                plain(title), Table(plain(covers), headings, _rows(body), _rows(foot), _rows(more), note)
+            )
 
 
 def files_in(folder):

@@ -1,13 +1,13 @@
 """A report for any period and segment: the inputs that know it, each with all its ready-made charts."""
 
 from footfall.core.clock import name_days
-from footfall.report.charts import Chart
-from footfall.report.layout import Layout
-from footfall.report.topics import Section
 from footfall.core.errors import InputError, nearest
 from footfall.metrics import ask
+from footfall.report.charts import Chart
 from footfall.report.editor import kind_named
+from footfall.report.layout import Layout
 from footfall.report.scope import Scope
+from footfall.report.topics import Section
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
@@ -21,7 +21,7 @@ def kinds_for(workspace: Workspace, scope: Scope, only: str | None = None, needs
     stored = [name for name, tables in _TABLES.items() if any(marts.has(workspace, table) for table in tables)]
     if not stored and needs_data:
         raise InputError(f"{workspace.root} has no figures yet. Give `footfall run` some hits, events or logs.")
-    kinds, refusals = [], []
+    kinds, refusals = [], list[InputError]()
     for subject in (name for name in stored if only in (None, name)):
         name = "show" if subject == "podcast" and scope.segment.only_value("tenant") is not None else subject
         try:
@@ -47,7 +47,7 @@ def _require_data(workspace: Workspace, scope: Scope, kinds: list[str]) -> None:
 
 
 def headlines_of(workspace: Workspace, scope: Scope, only: str | None) -> list[Section]:
-    sections = []
+    sections: list[Section] = []
     for name in kinds_for(workspace, scope, only, needs_data=len(scope.period) > 1):
         with kind_named(name)(workspace) as pages:
             sections += map(Layout(pages.HEADLINES).section_of, pages.topics(scope))

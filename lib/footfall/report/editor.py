@@ -26,7 +26,7 @@ def kind_named(name: str) -> type[Kind]:
     if name not in _KINDS:
         raise InputError(f"There are no pages of the kind {name!r}. {nearest(str(name), _KINDS)}")
     module, kind = _KINDS[name]
-    return getattr(import_module(f"footfall.report.{module}"), kind)  # type: ignore[no-any-return]
+    return getattr(import_module(f"footfall.report.{module}"), kind)
 
 
 @dataclass(frozen=True, repr=False)

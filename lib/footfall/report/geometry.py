@@ -31,7 +31,9 @@ def place(chart: Plot) -> dict[str, Any]:
     dashed = {row: point for row, point in own.items() if unfinished & {row - 1, row, row + 1}}
     labelled = range(0, count, 6) if chart.kind == "columns" else range(count - 1, -1, -math.ceil(count / 4))
     return {
-        "grid": [(100 - 100 * line / lines, format_value(line * step, chart.columns[1].style)) for line in range(lines + 1)],
+        "grid": [
+            (100 - 100 * line / lines, format_value(line * step, chart.columns[1].style)) for line in range(lines + 1)
+        ],
         "labels": [(xs[row], format_value(chart.body[row][0], "text")) for row in labelled],
         "points": list(own.values()),
         "settled": _line(settled, range(count)),

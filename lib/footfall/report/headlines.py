@@ -37,7 +37,9 @@ class Headline:
         return f"from {format_value(self.earlier, self.style)} on {self.compared_with}"
 
     def __repr__(self) -> str:
-        return " ".join(filter(None, [f"{self.name}, {self.covers}: {self.text}", self.change_text, self.comparison_text]))
+        return " ".join(
+            filter(None, [f"{self.name}, {self.covers}: {self.text}", self.change_text, self.comparison_text])
+        )
 
 
 def headline(

@@ -17,9 +17,9 @@ from footfall.metrics.period import Period
 from footfall.report import site
 from footfall.report.layout import Layout
 from footfall.report.pages import Part, compose, write
-from footfall.report.words import full_name
 from footfall.report.scope import Scope
 from footfall.report.topics import Topic
+from footfall.report.words import full_name
 from footfall.workspace.folder import Workspace
 
 

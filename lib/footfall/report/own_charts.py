@@ -22,7 +22,9 @@ class Ranking:
             return None
         # A rate is worked out from its parts, so that the row for the others has one too.
         columns = [
-            column._replace(amount="converting_sessions", per="sessions") if column.amount == "conversion_rate" else column
+            column._replace(amount="converting_sessions", per="sessions")
+            if column.amount == "conversion_rate"
+            else column
             for column in map(topic.column, self.metrics)
         ]
         wanted = list(dict.fromkeys(name for column in columns for name in (column.amount, column.per) if name))

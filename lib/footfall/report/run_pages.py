@@ -31,7 +31,9 @@ def publish_notebooks(workspace: Workspace, days: list[date], own: Mapping[str, 
     published = site.summaries(workspace)
     for day in (day for day in days if Period(day, day) in published or day == days[-1]):
         has_report = Period(day, day) in published
-        pages.write(workspace.report(day) / "notebooks/index.html", render("notebooks", notebooks=links, has_report=has_report))
+        pages.write(
+            workspace.report(day) / "notebooks/index.html", render("notebooks", notebooks=links, has_report=has_report)
+        )
 
     before = site.read_parts(folder).get("notebooks", Part()).links
     links = {stage: f"notebook-{pages.safe_name(stage)}.html" for stage in own}

@@ -15,8 +15,8 @@ from footfall.core.errors import CHECKS_FAILED, InputError
 from footfall.core.state import read_state, write_state
 from footfall.metrics.period import Period
 from footfall.report import index, pages
-from footfall.report.topics import Section
 from footfall.report.pages import LEVELS, Part
+from footfall.report.topics import Section
 from footfall.report.words import full_name, short_name
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
@@ -116,9 +116,10 @@ def assemble(workspace: Workspace) -> None:
         inputs = [name for name, (table, _, _) in INPUTS.items() if marts.has(workspace, table)]
         for period, links in _links(workspace, list(found)).items():
             folder = folder_of(workspace, period)
-            frame = {"links": links, "failures": _failures(run, period), "inputs": inputs}
+            failures = _failures(run, period)
+            frame = {"links": links, "failures": failures, "inputs": inputs}
             if found[period].get("frame") != frame or not (folder / "index.html").exists():
-                parts = {"run": Part(alerts=frame["failures"]), **_with_empty(read_parts(folder), inputs, period)}
+                parts = {"run": Part(alerts=failures), **_with_empty(read_parts(folder), inputs, period)}
                 page = pages.compose(workspace, full_name(period), _KICKERS[period.unit], parts, links)
                 pages.write(folder / "index.html", page)
                 write_state(folder / _SUMMARY, found[period] | {"frame": frame})

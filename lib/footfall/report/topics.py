@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from footfall.core.errors import InputError
 from footfall.metrics.period import Period
@@ -30,7 +30,7 @@ _STYLES: dict[str, Style] = {
 
 
 class Alert(NamedTuple):
-    level: Literal["fail", "warn", "note"]
+    level: str  # fail, warn or note
     text: str
 
 

@@ -119,7 +119,9 @@ def _goods(title: str, label: str, web: WebFigures) -> Chart | None:
     amounts = sums(rows, pa.chunked_array([labels], pa.string()), "views", "cart_adds", "units")
     if not pc.sum(rows["units"]).as_py():
         columns = columns[1:3]
-    chart = ranking(title, label, columns, amounts, "Conversion is the units bought for each view." * (len(columns) > 2))
+    chart = ranking(
+        title, label, columns, amounts, "Conversion is the units bought for each view." * (len(columns) > 2)
+    )
     return chart if chart.body else None
 
 

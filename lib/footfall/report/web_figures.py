@@ -62,7 +62,9 @@ class WebFigures(Topic):
 
     def column(self, metric: str) -> Column:
         column = super().column(metric)
-        return column._replace(heading=f"{column.heading} {self.currency}".strip()) if column.style == "money" else column
+        return (
+            column._replace(heading=f"{column.heading} {self.currency}".strip()) if column.style == "money" else column
+        )
 
     def ask(
         self, metrics: Sequence[str], by: Sequence[str] = (), model: str = "session", period: Period | None = None
@@ -83,7 +85,9 @@ class WebFigures(Topic):
         counters = self.tables.traffic(replace(self.scope, period=period)).to_pylist()
         totals = {name: sum(row[name] for row in counters) for name in _COUNTS}
         for mean in _MEANS:
-            totals[mean] = sum((row[mean] or 0) * row["sessions"] for row in counters) / (totals["sessions"] or math.nan)
+            totals[mean] = sum((row[mean] or 0) * row["sessions"] for row in counters) / (
+                totals["sessions"] or math.nan
+            )
         sales = self.recent_sales.to_pylist()
         paid = (row["revenue"] for row in sales if row["date"] in period and row["currency"] == self.currency)
         return totals | {"revenue": math.fsum(paid)}

@@ -55,7 +55,9 @@ class WebTables:
         if not self.with_hosts:
             return rows[f"{prefix}path"]
         has_several = pc.is_in(rows["counter_id"], pa.array(self.with_hosts, rows["counter_id"].type))
-        return pc.binary_join_element_wise(pc.if_else(has_several, rows[f"{prefix}host"], ""), rows[f"{prefix}path"], "")
+        return pc.binary_join_element_wise(
+            pc.if_else(has_several, rows[f"{prefix}host"], ""), rows[f"{prefix}path"], ""
+        )
 
     def _connect(self) -> None:
         if not self._is_connected:
@@ -69,4 +71,7 @@ def sums(rows: pa.Table, labels: str | pa.ChunkedArray, *names: str) -> dict[Any
     # On one thread, floats are added in one order.
     totals = table.group_by("label", use_threads=False).aggregate([(name, "sum") for name in names])
     amounts = zip(*(totals[f"{name}_sum"].fill_null(0).to_pylist() for name in names), strict=True)
-    return {label: dict(zip(names, row, strict=True)) for label, row in zip(totals["label"].to_pylist(), amounts, strict=True)}
+    return {
+        label: dict(zip(names, row, strict=True))
+        for label, row in zip(totals["label"].to_pylist(), amounts, strict=True)
+    }

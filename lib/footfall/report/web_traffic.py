@@ -33,12 +33,20 @@ class Traffic(WebFigures):
         if not self.sells and any(metric in _SALES for metric in metrics):
             metrics = [*dict.fromkeys(name for name in [*metrics, "mean_duration_seconds"] if name not in _SALES)]
         return [
-            headline(column.heading, partial(self.total, column.amount), self.days, column.style, is_lower_better=column.amount in ("bounce_rate", "refunds"))
+            headline(
+                column.heading,
+                partial(self.total, column.amount),
+                self.days,
+                column.style,
+                is_lower_better=column.amount in ("bounce_rate", "refunds"),
+            )
             for column in map(self.column, metrics)
         ]
 
     def alerts(self) -> list[Alert]:
-        problems = [Alert(problem.level, problem.text) for problem in quality.problems(self.workspace, "hits", self.period)]
+        problems = [
+            Alert(problem.level, problem.text) for problem in quality.problems(self.workspace, "hits", self.period)
+        ]
         return problems + [Alert("note", text) for text in self._unusual(self.period.last) if len(self.period) == 1]
 
     def notes(self) -> list[str]:
@@ -81,7 +89,7 @@ class Traffic(WebFigures):
     @cached_property
     def _series(self) -> dict[str, dict[date, float]]:
         recent = history.looking_back(self.period)
-        tables = {name: "daily_traffic" for name in ("sessions", "pageviews", "purchases")} | {"revenue": "revenue"}
+        tables = dict.fromkeys(("sessions", "pageviews", "purchases"), "daily_traffic") | {"revenue": "revenue"}
         return {
             name: {day: row[name] for day, row in sums(self.table(table, recent), "date", name).items()}
             for name, table in tables.items()
@@ -102,7 +110,10 @@ class Traffic(WebFigures):
 
         found = [unusual("sessions", "sessions") or unusual("pageviews", "page views")]
         if orders:
-            found.append(unusual("purchases", "purchases") or unusual("revenue", f"{self.currency} of revenue".strip(), median(orders)))
+            found.append(
+                unusual("purchases", "purchases")
+                or unusual("revenue", f"{self.currency} of revenue".strip(), median(orders))
+            )
         return list(filter(None, found))
 
     def _parts(self, metric: str, period: Period) -> Parts:

@@ -86,7 +86,13 @@ def has(workspace: Workspace, name: str) -> bool:
     return bool(_files(workspace.marts / name))
 
 
-def read(workspace: Workspace, name: str, first: date | None = None, last: date | None = None, columns: list[str] | None = None) -> pa.Table:
+def read(
+    workspace: Workspace,
+    name: str,
+    first: date | None = None,
+    last: date | None = None,
+    columns: list[str] | None = None,
+) -> pa.Table:
     """Of the `columns`, it gives those that the table has."""
     if "/" in name or not has(workspace, name):
         raise InputError(f"{workspace.root} has no table {name!r}. {nearest(name, names(workspace))}")
