@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from footfall.core.clock import as_day
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import InputError
 from footfall.core.frames import frame_of
 from footfall.core.messages import say
 from footfall.metrics import ask
