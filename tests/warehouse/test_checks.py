@@ -129,8 +129,10 @@ def test_health_warns_unless_told_to_fail(command):
     warned = ["Health: rejects", "Health: freshness", "Health: volume", "Health: event dates"]
     assert verdicts() == dict.fromkeys(warned, "warn")
     assert verdicts(warehouse={"health_fails": True}) == dict.fromkeys(warned, "fail")
-    lenient = {"max_reject_share": 0.5, "max_age_hours": 48, "max_volume_change": 1, "max_misdated_share": 1}
+    lenient = {"max_reject_share": 0.7, "max_age_hours": 48, "max_volume_change": 1, "max_misdated_share": 1}
     assert verdicts(warehouse=lenient) == {}
+    # The rejects are 4% of the file, but 9 of the 14 lines of their day.
+    assert verdicts(warehouse=lenient | {"max_reject_share": 0.5}) == {"Health: rejects": "warn"}
 
 
 def test_disagreement_with_visit_id_only_warns(command):
