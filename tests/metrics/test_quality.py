@@ -8,9 +8,10 @@ import pytest
 
 import footfall
 from footfall.core import clock
-from footfall.metrics import events, quality, web
+from footfall.metrics import events, podcast, quality, web
 from footfall.metrics.partial_days import partial_days
 from footfall.metrics.period import Period
+from footfall.sample import logs
 from footfall.workspace import marts
 from support.hits import day_of_hits, visit, write
 
@@ -243,3 +244,28 @@ def test_a_small_site_is_hardly_ever_flagged(visits, records):
         return [records * hours.count(hour) for hour in range(24)]
 
     assert sum(bool(judged(*(day() for _ in range(draw.choice([1, 2, 7, 20]))))) for _ in range(300)) <= 6
+
+
+def test_unparsed_log_lines_and_a_cut_log_belong_to_their_day():
+    first, second, third = (
+        [line.rstrip("\n") for line in logs.day_of_logs(day, plays=300, zone="UTC") if line.endswith("}\n")]
+        for day in JUNE.days[:3]
+    )
+    lines = [
+        *first,
+        *second[:-9],
+        *(f"junk {number}" for number in range(200)),
+        *second[-9:],
+        *third[: len(third) // 5],
+    ]
+    settings = {"logs": Path("in").absolute(), "rules": "starter"}
+    for end in (len(first) + len(second) - 9, len(first) + len(second), len(lines)):
+        write("in/access.log", lines[:end])
+        footfall.open("steps", **settings).count_downloads()
+    footfall.open("whole", **settings).count_downloads()
+    steps, whole = footfall.open("steps").workspace, footfall.open("whole").workspace
+    assert quality.marks(steps, "podcast") == quality.marks(whole, "podcast")
+    assert texts(steps, june(1), "podcast") == texts(steps, june(3), "podcast") == []
+    [text] = texts(steps, june(2), "podcast")
+    assert "on 2026-06-02 (200 of " in text and "in access.log" in text and "too low" in text
+    assert [(day.day, words[:7]) for day, words in podcast.coverage(steps).partial.items()] == [(3, "ends by")]

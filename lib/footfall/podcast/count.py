@@ -12,6 +12,7 @@ from footfall.core.errors import InputError
 from footfall.core.messages import counted, say
 from footfall.inputs import files
 from footfall.inputs.marks import among
+from footfall.inputs.tally import Tally
 from footfall.podcast import days, fingerprints, imported, retention, tables, unmarked
 from footfall.podcast.advice import advice
 from footfall.podcast.agents import rules_of
@@ -61,6 +62,7 @@ def count_downloads(workspace: Workspace, recount: bool = False) -> Counted:
         touched = run.count(recount)
         store.commit()
         workspace.keep_zone()
+        workspace.remember(podcast_read_on=str(workspace.today()))
         tables.publish(run.workspace, store, run.catalogue, run.history)
         run.catalogue.save()
         for note in run.catalogue.mismatches():
@@ -132,6 +134,10 @@ class _Run:
             unmarked.require_all_counted(store, sum(lines for lines, _ in self._new.tallies.values()) - self.lines)
             store.state.unmarked = [number for number in store.state.unmarked if number not in again]
         fingerprints.add_tallies(store.state.tallies, self._new.tallies)
+        for number, later in self._new.unparsed.items():
+            tally = Tally(**store.state.unparsed.get(number, {}))
+            tally.extend(later)
+            store.state.unparsed[number] = vars(tally)
         self.delivered_again = unmarked.delivered_again(store, earlier_sources)
 
     def count(self, is_recount_asked: bool) -> pa.Table:

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.inputs.marks import NO_TIME, Flags, Ints, Marks
+from footfall.inputs.tally import ACCEPTED, Tally, tally_of
 from footfall.inputs.times import days_of
 from footfall.podcast.feed_fetches import Feed, statements
 from footfall.podcast.fingerprints import Tallies, add_lines
-from footfall.podcast.outcomes import NO_DAY, PASSED, Sorted
+from footfall.podcast.outcomes import NO_DAY, PASSED, Outcome, Sorted
 from footfall.podcast.rows import Spool, line_ids
 
 Filtered = Counter[tuple[int, int, int]]  # lines by day, tenant's label and outcome
@@ -28,6 +29,7 @@ class Harvest:
         self.stated: dict[tuple[int, Feed], int] = {}  # the most subscribers, by day
         self.request_days: set[int] = set()
         self.tallies: Tallies = {}
+        self.unparsed: dict[int, Tally] = {}  # by source
         self.lines = 0
 
     @property
@@ -54,6 +56,19 @@ class Harvest:
         days = line_days(lines.at_us[fetches["line"].to_numpy()], self._zone)
         for day, feed, subscribers in statements(fetches, days):
             self.note_subscribers(day, feed, subscribers)
+
+    def note_unparsed(self, source: int, at_us: Ints, is_unparsed: Flags) -> None:
+        """Of a source's next new lines. The parsed ones only give the others a day, since the funnel counts them."""
+        is_dated = at_us != NO_TIME
+        is_needed = is_unparsed.copy()
+        if is_dated.any():  # only the ends, and the dated line before each unparsed one, need their day worked out
+            dated = np.flatnonzero(is_dated)
+            is_needed[dated[[0, -1]]] = True
+            is_needed[dated[np.searchsorted(dated, np.flatnonzero(is_unparsed)).clip(1) - 1]] = True
+        days, names = line_days(at_us[is_needed], self._zone), (ACCEPTED, Outcome.UNPARSED.label)
+        tally = tally_of(days, is_dated[is_needed], is_unparsed[is_needed].astype(np.int64), names)
+        tally.lines = {day: {names[1]: lines} for day, outcome, lines in tally.entries() if outcome == names[1]}
+        self.unparsed.setdefault(source, Tally()).extend(tally)
 
     def note_subscribers(self, day: int, feed: Feed, subscribers: int) -> None:
         self.stated[day, feed] = max(self.stated.get((day, feed), 0), subscribers)

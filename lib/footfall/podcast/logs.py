@@ -78,10 +78,13 @@ class Logs:
         unparsed: dict[Path, int] = {}
         for batch, found, is_header in self._sifted(unread(), sorter, self.intake):
             marks = batch.marks
-            harvest.add(found, marks, marks.is_given & (marks.at_us > counted_until_us))
+            is_wanted = marks.is_given & (marks.at_us > counted_until_us)
+            harvest.add(found, marks, is_wanted)
             self.intake.accept(batch)
             is_unparsed = marks.is_given & (found.outcome == Outcome.UNPARSED)
             for piece, rows in batch.by_piece():
+                new = is_wanted[rows]
+                harvest.note_unparsed(piece.reading.source.number, found.at_us[rows][new], is_unparsed[rows][new])
                 if not piece.reading.start.length:
                     seen = np.bincount(found.fault[rows][marks.is_given[rows]])
                     faults[piece.reading.path].update(np.flatnonzero(seen).tolist())

@@ -49,6 +49,7 @@ class State:
     memory: int = 0  # the version of what the intake remembers
     unmarked: list[int] = field(default_factory=list)  # its sources that were counted before lines had marks
     tallies: Tallies = field(default_factory=dict)
+    unparsed: dict[int, dict[str, Any]] = field(default_factory=dict)  # each source's `Tally` of such lines
     open_from: int = 0  # the first day that is provisional
     closed: list[int] = field(default_factory=list)
     salts: dict[int, tuple[str, int]] = field(default_factory=dict)  # with the time at which each was made
@@ -74,7 +75,7 @@ class Store:
         try:
             self.memory = Memory(self.folder / "intake", stored.get("memory", 0), remedy)
             self.state = state = State(**format1.converted(stored, self.memory) if "streams" in stored else stored)
-            for name in ("tallies", "salts", "rows", "facts"):
+            for name in ("tallies", "unparsed", "salts", "rows", "facts"):
                 setattr(state, name, _by_number(getattr(state, name)))
             state.rows = {day: KeptRows(**rows) for day, rows in state.rows.items()}  # type: ignore[arg-type]
             for rows in state.rows.values():

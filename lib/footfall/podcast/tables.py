@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from footfall.core import clock, engine
 from footfall.core.state import read_state, write_state
+from footfall.inputs.tally import Tally, lines_table
 from footfall.podcast import imported, subscribers
 from footfall.podcast.caveats import Totals
 from footfall.podcast.days import Calendar
@@ -118,6 +119,8 @@ def publish(workspace: Workspace, store: Store, catalogue: Catalogue, history: p
         "is_estimate": pa.array([day in state.estimated for day in dated], pa.bool_()),
     }
     marts.publish(workspace, "podcast_days", pa.table(status))
+    logs = ((store.memory.sources.get(number), Tally(**tally)) for number, tally in state.unparsed.items())
+    marts.publish_changes(workspace, "podcast_unparsed", lines_table((log.name, tally) for log, tally in logs if log))
     write_state(record, {"origin": state.origin, "version": state.version, "tables": names, "given": given})
 
 
