@@ -1,6 +1,7 @@
 """Run the notebooks on the sample and save them with their outputs, which nbval then guards."""
 
 import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -11,7 +12,8 @@ FOLDER = Path(__file__).parent.parent / "notebooks"
 
 def refresh(path):
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, record_timing=False, coalesce_streams=True).execute(cwd=FOLDER)
+    with tempfile.TemporaryDirectory() as elsewhere:  # since the checkout may be a workspace
+        NotebookClient(notebook, record_timing=False, coalesce_streams=True).execute(cwd=elsewhere)
     # With no other metadata, a rerun changes no line.
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}
     for cell in notebook.cells:

@@ -15,7 +15,9 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
-        raise AttributeError(f"module 'footfall' has no attribute {name!r}")
+        from footfall.core.errors import no_attribute
+
+        raise no_attribute("footfall", name, _HOMES)
     return getattr(import_module(_HOMES[name]), name)
 
 

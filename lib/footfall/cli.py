@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from footfall.core.errors import InputError, explain
+from footfall.core.errors import FootfallError, InputError, explain
 from footfall.core.messages import say
 
 if TYPE_CHECKING:
@@ -58,6 +58,13 @@ def _open(root: Path | None, params: Path | None, rules: str | None = None, **se
     return Workspace.open(
         root, params, rules=rules if rules in (None, STARTER) else _absolute([str(rules)])[0], **settings
     )
+
+
+def _open_to_read(root: Path | None, params: Path | None, **settings: Any) -> "Workspace":
+    from footfall.workspace.folder import Workspace
+    from footfall.workspace.settings import read_settings
+
+    return Workspace.to_read(read_settings(params, workspace=root, **settings))
 
 
 @app.command()
@@ -177,7 +184,7 @@ def sql(
     from footfall.core.output import print_rows
     from footfall.warehouse.adhoc import stream
 
-    print_rows(stream(_open(workspace, params), query, write=write))
+    print_rows(stream(_open_to_read(workspace, params), query, write=write))
 
 
 @app.command()
@@ -267,7 +274,7 @@ def metrics(
     from footfall.metrics.ask import ask
     from footfall.workspace.marts import day_shown
 
-    opened = _open(workspace, params, date=date)
+    opened = _open_to_read(workspace, params, date=date)
     answer = ask(opened, day_shown(opened), names, by, period, where, compare, model, conversion)
     print_rows([answer.rows])
     currency = f", in {answer.currency}" if answer.currency else ""
@@ -286,7 +293,7 @@ def export(
     from footfall.podcast.estimates import estimate_notes
     from footfall.workspace import marts
 
-    opened = _open(workspace, params)
+    opened = _open_to_read(workspace, params)
     rows = marts.by_tenant(marts.read(opened, table), tenant)
     write_csv([rows])
     for note in estimate_notes(opened, table, rows):
@@ -298,11 +305,15 @@ def status(
     workspace: Folder = None,
     params: Params = None,
     as_json: Annotated[bool, Option("--json", help="For monitoring.")] = False,
+    check: Annotated[bool, Option("--check", help="Exit with 1 if something is wrong or stale.")] = False,
 ) -> None:
     """Show what is loaded, how fresh it is, and how the last run ended."""
-    from footfall.run.status import describe
+    from footfall.run.status import describe, status_of
 
-    print(describe(_open(workspace, params), as_json))
+    found = status_of(_open_to_read(workspace, params))
+    print(describe(found, as_json))
+    if check and found["problems"]:
+        raise FootfallError("\n".join(found["problems"]))
 
 
 @rules_app.command()

@@ -1,5 +1,6 @@
 """The Python API: a workspace's tables, queries, charts and stages, in a line each."""
 
+import inspect
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from footfall.core.clock import as_day
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import InputError, nearest, no_attribute, plain_errors
 from footfall.core.frames import frame_of
 from footfall.core.messages import say
 from footfall.metrics import ask
@@ -17,7 +18,8 @@ from footfall.metrics.segment import Where
 from footfall.report.charts import Chart, Section
 from footfall.report.scope import Scope
 from footfall.workspace import marts, queries
-from footfall.workspace.folder import Workspace
+from footfall.workspace.folder import Workspace, enclosing_workspace
+from footfall.workspace.settings import read_settings
 
 if TYPE_CHECKING:
     from footfall.podcast.count import Counted
@@ -26,14 +28,33 @@ if TYPE_CHECKING:
 
 Day = date | str | None
 When = date | str | int | None
+Paths = str | Path | Iterable[str | Path] | None
 COHORTS = ("day", "week")
 
 
-def open(workspace: str | Path = ".", params: str | Path | None = None, **settings: Any) -> "Workbook":
-    """Open a workspace. Settings given here override the params file, which defaults to the workspace's own."""
-    if not Path(workspace).expanduser().is_dir() and not settings:
-        raise InputError(f"No such workspace: {workspace}")
-    return Workbook(Workspace.open(workspace, Path(params) if params else None, **settings))
+@plain_errors
+def open(
+    workspace: str | Path = ".",
+    params: str | Path | None = None,
+    *,
+    date: Day = None,
+    timezone: str | None = None,
+    hits: Paths = None,
+    events: Paths = None,
+    logs: Paths = None,
+    **settings: Any,
+) -> "Workbook":
+    """Open a workspace. It is created only if an input is named.
+
+        book = footfall.open("site", date="2026-06-14")
+        book = footfall.open("new", hits="hits/*.jsonl", sessions={"gap": "20m"})
+
+    Any setting can be a keyword. These override the params file, which defaults to the workspace's own.
+    """
+    root = (enclosing_workspace() or workspace) if str(workspace) == "." else workspace
+    settings |= {"date": date, "timezone": timezone, "hits": hits, "events": events, "logs": logs}
+    chosen = read_settings(Path(params) if params else None, workspace=root, **settings)
+    return Workbook(Workspace(chosen) if chosen.has_input else Workspace.to_read(chosen))
 
 
 def _plain(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -48,43 +69,92 @@ def _plain(parameters: dict[str, Any]) -> dict[str, Any]:
 
 
 class Workbook:
-    """It holds no connection and no lock between calls, so an open notebook never blocks a scheduled run."""
+    """A workspace's figures, tables and stages. Type `book.` and Tab for the calls; `catalogue()` lists the figures.
+
+        book.metrics("visitors", by="device", period="7d")
+
+    It holds no connection and no lock between calls, so an open notebook never blocks a scheduled run.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.settings = workspace, workspace.settings
+        self._day: date | None = None
+
+    if not TYPE_CHECKING:  # which would take any name for an attribute
+
+        def __getattr__(self, name):
+            raise no_attribute("A workbook", name, dir(self))
 
     def __repr__(self) -> str:
         return "<Workbook on the sample>" if self.workspace.is_demo else f"<Workbook in {self.workspace.root}>"
 
     @property
     def day(self) -> date:
-        """The last reported day. If none was set and yesterday has no data, the newest day that has it."""
-        return marts.day_shown(self.workspace)
+        """The reported day, or a range's last. If none was set and yesterday has no data, the newest day that has it.
+
+            book.mart("daily_traffic", book.day, book.day)
+
+        Once there is data it stays the same, though midnight passes or more arrives.
+        """
+        day = self._day or marts.day_shown(self.workspace)
+        if any(marts.has(self.workspace, table) for table, _ in marts.RECORDS.values()):
+            self._day = day
+        return day
+
+    @property
+    def days(self) -> list[date]:
+        """The reported days: the range if one was given, or else just `day`.
+
+        book.mart("daily_traffic", book.days[0], book.days[-1])
+        """
+        return self.workspace.reported_days() if self.settings.date_to else [self.day]
 
     def marts(self) -> list[str]:
-        """The names of the published tables."""
+        """The names of the published tables.
+
+        "daily_traffic" in book.marts()
+        """
         return marts.names(self.workspace)
 
     def mart(
         self, name: str, first: Day = None, last: Day = None, counter: int | None = None, tenant: str | None = None
     ) -> pd.DataFrame:
-        """A published table, whole or between two days."""
-        rows = marts.read(self.workspace, name, as_day(first), as_day(last))
+        """A published table, whole or between two days. `marts()` names them, and `catalogue()` their columns.
+
+        book.mart("daily_traffic", first="2026-06-01", last=book.day)
+        """
+        rows = marts.read(self.workspace, str(name), as_day(first), as_day(last))
         return frame_of(marts.by_tenant(marts.by_counter(rows, counter), tenant))
 
     def sql(self, query: str, *, write: bool = False, **parameters: Any) -> pd.DataFrame:
-        """Ask the warehouse. A parameter is written as `{name:Type}`. Nothing is changed without `write`."""
+        """Ask the warehouse. A parameter is written as `{name:Type}`. Nothing is changed without `write`.
+
+            book.sql("SELECT count() FROM dds.session_dist WHERE date = {day:Date}", day=book.day)
+
+        `SHOW TABLES` lists its tables. For the published ones, use `query`.
+        """
         from footfall.warehouse.adhoc import stream
 
-        parts = list(stream(self.workspace, query, _plain(parameters) or None, write))
+        parts = list(stream(self.workspace, str(query), _plain(parameters) or None, write))
         return frame_of(pa.concat_tables(parts)) if parts else pd.DataFrame()
 
     def query(self, query: str, **parameters: Any) -> pd.DataFrame:
-        """Ask DuckDB about the published tables and `sessionised`. A parameter is written as `$name`."""
-        return frame_of(queries.ask(self.workspace, query, _plain(parameters)))
+        """Ask DuckDB about the published tables and `sessionised`. A parameter is written as `$name`.
+
+            book.query("SELECT sum(visitors) FROM daily_traffic WHERE date = $day", day=book.day)
+
+        `SHOW TABLES` lists them. For single events and sessions in the warehouse, use `sql`.
+        """
+        from footfall.warehouse import schema
+
+        others = [table.dist for table in schema.ALL if self.workspace.has_hits]
+        return frame_of(queries.ask(self.workspace, str(query), _plain(parameters), others))
 
     def recent_events(self, limit: int = 200_000) -> pd.DataFrame:
-        """`visitor` and `time` of the reported day's hits, or else of the newest event file's last rows."""
+        """`visitor` and `time` of the reported day's hits, or else of the newest event file's last rows.
+
+        footfall.sessionise(book.recent_events(), gap="10m")
+        """
         if self.workspace.has_hits:
             return self._view("visitor_times", self.day, max(limit, 1))
         from footfall.sessions.increments import newest_keys
@@ -116,7 +186,10 @@ class Workbook:
         return frame
 
     def catalogue(self) -> pd.DataFrame:
-        """Every metric, dimension, published table and column, with a line on what it means."""
+        """Every metric, dimension, published table and column, with a line on what it means.
+
+        book.catalogue().query("kind == 'metric'")
+        """
         from footfall.metrics.catalogue import catalogue
 
         return frame_of(catalogue(self.workspace))
@@ -211,19 +284,28 @@ class Workbook:
         return scope, sections_of(self.workspace, scope, only)
 
     def load(self) -> "Loaded":
-        """Load what is new in `hits` and `kafka`."""
+        """Load what is new in `hits` and `kafka`.
+
+        print(footfall.open("site", hits="hits/*.jsonl").load())
+        """
         from footfall.warehouse.load import load_hits
 
         return load_hits(self.workspace)
 
     def forget(self, *, file: str | Path | None = None, visitor: str | int | None = None) -> str:
-        """Erase a visitor for good, or take back what a file of hits or events gave. Sessions and marts follow."""
+        """Erase a visitor for good, or take back what a file of hits or events gave. Sessions and marts follow.
+
+        book.forget(visitor="1234567890")
+        """
         from footfall.run.forget import forget
 
         return forget(self.workspace, file, visitor)
 
     def sessionise(self) -> str:
-        """Bring sessions and web marts up to date, in the warehouse and for event files."""
+        """Bring sessions and web marts up to date, in the warehouse and for event files.
+
+        print(book.sessionise())
+        """
         done = []
         if self.workspace.has_hits or not self.settings.events:
             from footfall.metrics.web_refresh import refresh
@@ -235,14 +317,42 @@ class Workbook:
             done.append(str(update_events(self.workspace)))
         return "; ".join(done)
 
+    def check_sessions(self) -> str:
+        """Work out a day's sessions again with pandas, and fail if the stored ones differ.
+
+            print(book.check_sessions())
+
+        On a large day it takes a sample of the visitors.
+        """
+        from footfall.run.second_count import check_sessions
+
+        return check_sessions(self.workspace, self.day)
+
+    def check_downloads(self) -> str:
+        """Fail unless the published tables account for every log line that was read, and agree on the downloads.
+
+        print(book.check_downloads())
+        """
+        from footfall.podcast.balance import check_downloads
+
+        return check_downloads(self.workspace, self.day)
+
     def validate(self, everything: bool = False) -> "Results":
-        """Run the checks and store their results. `raise_if_failed()` on the result stops a notebook."""
+        """Run the checks and store their results. `raise_if_failed()` on the result stops a notebook.
+
+            book.validate().table().to_pandas()
+
+        They cover the last seven load days, or with `everything` all of them.
+        """
         from footfall.web.validate import validate
 
         return validate(self.workspace, everything)
 
     def count_downloads(self, recount: bool = False) -> "Counted":
-        """Read what is new in `logs`."""
+        """Read what is new in `logs`. With `recount`, count again each day whose logs are all there.
+
+        print(footfall.open("shows", logs="access.log", rules="starter").count_downloads())
+        """
         from footfall.podcast.count import count_downloads
 
         return count_downloads(self.workspace, recount)
@@ -258,14 +368,24 @@ class Workbook:
         return write_podcast(self.workspace)
 
     def judge(self, messages: Iterable[str]) -> pd.DataFrame:
-        """Where each message would land, and the field at fault. Nothing is stored."""
-        return self._view("judge", list(messages))
+        """Where each message would land, and the field at fault. Nothing is stored.
+
+        book.judge(Path("hits.jsonl").read_text().splitlines()[:10])
+        """
+        return self._view("judge", [messages] if isinstance(messages, str) else list(map(str, messages)))
 
     def shard_counts(self) -> pd.DataFrame:
+        """The rows that each shard holds of each layer.
+
+        book.shard_counts().pivot(index="layer", columns="shard", values="rows")
+        """
         return self._view("shard_counts")
 
     def reject_samples(self) -> pd.DataFrame:
-        """A few rejects of each class, by source and line. It quotes no message, since one may hold an address."""
+        """A few rejects of each class, by source and line. It quotes no message, since one may hold an address.
+
+        book.reject_samples().head()
+        """
         return self._view("reject_samples")
 
     def _view(self, name: str, *arguments: Any) -> pd.DataFrame:
@@ -273,3 +393,8 @@ class Workbook:
 
         with connection.connect(self.workspace) as warehouse:
             return frame_of(getattr(views, name)(warehouse, *arguments))
+
+
+for _name, _method in inspect.getmembers(Workbook, inspect.isfunction):
+    if not _name.startswith("_"):
+        setattr(Workbook, _name, plain_errors(_method))

@@ -218,7 +218,7 @@ def test_the_sample_ignores_the_environment_and_stays_out_of_real_workspaces(com
         "demo", demo=True, hits=write("hits.jsonl", day_of_hits()).absolute(), logs="../access.log", rules="starter"
     )
     assert (book.load().messages, book.count_downloads().downloads) == (40, 1)
-    command("status", "--workspace", "real")
+    command("init", "real", "--rules", "starter")
     assert "real workspace" in command("demo", "real", status=2).err
 
 

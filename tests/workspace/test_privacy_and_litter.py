@@ -75,7 +75,7 @@ def test_a_run_leaves_no_sockets_config_or_sample(command, tmp_path, is_killed):
     (temporary := tmp_path / "temporary").mkdir()
     source = """
         import footfall, ipykernel, pathlib, time
-        footfall.begin({})
+        footfall.begin({"demo": True})
         footfall.open().sql("SELECT 1")
         pathlib.Path("sockets").write_text(ipykernel.get_connection_file())
         while not pathlib.Path("go").exists(): time.sleep(0.02)

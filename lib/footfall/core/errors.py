@@ -1,7 +1,14 @@
 """Expected failures. Each message names the cause and the next step."""
 
 import difflib
-from collections.abc import Iterable
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R")
+E = TypeVar("E", bound=BaseException)
 
 CHECKS_FAILED = "Checks failed"  # opens that error, which reaches the runner from a kernel as text
 
@@ -41,3 +48,45 @@ def explain(error: BaseException) -> FootfallError | None:
     if kinds & {"OSError", "IOException", "PermissionException"}:
         return FootfallError(f"{cause}. Check the path, its permissions and the free space, then run again.")
     return None
+
+
+def briefly(error: E, text: str = "") -> E:
+    """The same error, which a notebook shows as one line and with no traceback."""
+    vars(error)["_render_traceback_"] = lambda: [text or f"{type(error).__name__}: {error}"]
+    return error
+
+
+def no_attribute(owner: str, name: str, known: Iterable[str]) -> AttributeError:
+    public = [each for each in known if not each.startswith("_")]
+    return briefly(AttributeError(f"{owner} has no {name!r}. {nearest(name, public)}"))
+
+
+def plain_errors(call: Callable[P, R]) -> Callable[P, R]:
+    """For a public call: a wrong argument, an interrupt or a full disk gets a line, and no traceback."""
+
+    @functools.wraps(call)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+        _check_arguments(call, arguments, keywords)
+        try:
+            return call(*arguments, **keywords)
+        except KeyboardInterrupt as error:
+            raise briefly(error, "Interrupted. The work was stopped, and you can go on with any cell.") from None
+        except Exception as error:
+            if expected := explain(error):
+                briefly(error, f"{type(expected).__name__}: {expected}")
+            raise
+
+    return checked
+
+
+def _check_arguments(call: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    signature = inspect.signature(call)
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError as error:
+        names = [name for name in signature.parameters if name != "self"]
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+        unknown = [name for name in keywords if name not in names and not takes_any]
+        fault = f"takes no {unknown[0]!r}. {nearest(unknown[0], names)}" if unknown else f"was called wrongly: {error}."
+        usage = f"{call.__name__}({', '.join(names)})"
+        raise briefly(TypeError(f"{usage} {fault} Shift-Tab, or help(), shows an example.")) from None

@@ -5,11 +5,13 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from footfall.core.errors import InputError, nearest
 from footfall.core.messages import say
+from footfall.run import parameters
 from footfall.run.stages import STAGES, Stage, stage_named
 from footfall.workspace.folder import Workspace, shipped
 
@@ -31,6 +33,10 @@ class Step:
     @property
     def is_own(self) -> bool:
         return self.name not in STAGES
+
+    @property
+    def is_report(self) -> bool:
+        return self.name in ("web_report", "podcast_report")
 
 
 def read_notebook(path: Path) -> dict[str, Any]:
@@ -54,7 +60,11 @@ def plan_of(workspace: Workspace, only: Sequence[str] = ()) -> list[Step]:
         names = [Step(Path(name)).name for name in only]
         if unknown := [name for name in names if name not in found]:
             raise InputError(f"There is no stage {unknown[0]!r}. {nearest(unknown[0], found)}")
-        return [step for step in steps if step.name in names]
+        steps = [step for step in steps if step.name in names]
+    for step in steps:  # also those that will not run: `hits` left in a cell is why someone expects that they will
+        _say_what_differs(workspace, step)
+    if only:
+        return steps
     steps = [step for step in steps if step.stage.is_wanted(workspace)]
     if all(step.is_own for step in steps):
         raise InputError(
@@ -64,13 +74,58 @@ def plan_of(workspace: Workspace, only: Sequence[str] = ()) -> list[Step]:
     return steps
 
 
+def parameters_for(
+    workspace: Workspace, notebook: Path, params: Path | None = None, day: date | None = None, **of_page: Any
+) -> dict[str, Any]:
+    """What to inject into a notebook, so that it has the workspace's settings and none from its parameters cell.
+
+    `day` is the reported day, unless the settings give a range. `of_page` are `period`, `where` and `out`.
+    """
+    settings = workspace.settings.parameters() | ({"params": str(params.absolute())} if params else {})
+    settings |= {} if workspace.settings.date_to else {"date": str(day or workspace.reported_days()[0])}
+    step = Step(notebook)
+    cell, left = _parameters_cell(step), _settings_left(workspace, step)
+    # `begin` reads the settings from one parameter. They also come one by one, for the notebook's own code.
+    singly = {name: value for name, value in settings.items() if name in left or name not in cell}
+    cleared = [name for name, value in left.items() if value is not None and value is not parameters.COMPUTED]
+    page = dict.fromkeys(parameters.OF_A_PAGE) if step.is_report else {}
+    return dict.fromkeys(cleared) | singly | page | of_page | {parameters.OF_THE_RUN: settings}
+
+
+def _parameters_cell(step: Step) -> dict[str, Any]:
+    tagged = (cell for cell in read_notebook(step.notebook)["cells"] if _is_for_parameters(cell))
+    return parameters.assigned("".join(next(tagged, {"source": ""})["source"]))
+
+
+def _is_for_parameters(cell: dict[str, Any]) -> bool:
+    return "parameters" in cell.get("metadata", {}).get("tags", ())
+
+
+def _settings_left(workspace: Workspace, step: Step) -> dict[str, Any]:
+    cell = _parameters_cell(step)
+    return {name: value for name, value in cell.items() if parameters.is_setting(name, value, workspace.root)}
+
+
+def _say_what_differs(workspace: Workspace, step: Step) -> None:
+    names = [
+        name for name, value in _settings_left(workspace, step).items() if parameters.differs(name, value, workspace)
+    ]
+    if step.is_report:
+        names += [name for name, value in _parameters_cell(step).items() if name in parameters.OF_A_PAGE and value]
+    if names:
+        say(
+            f"{step.notebook.name} sets {', '.join(f'`{name}`' for name in names)} in its parameters cell, which a run "
+            "does not use. A run takes its settings from its flags and the params file."
+        )
+
+
 def _steps_by_name(workspace: Workspace) -> dict[str, Step]:
     found = {step.name: step for step in map(Step, shipped("notebooks").glob("0*.ipynb")) if not step.is_own}
     for step in map(Step, sorted(workspace.notebooks.glob("[!._]*.ipynb"))):
         if re.search(r"^explore|^Untitled|-Copy\d*$", step.notebook.stem):
             continue
         notebook = read_notebook(step.notebook)
-        has_parameters = any("parameters" in cell.get("metadata", {}).get("tags", ()) for cell in notebook["cells"])
+        has_parameters = any(map(_is_for_parameters, notebook["cells"]))
         if not has_parameters and not step.notebook.name[0].isdigit():
             say(f"{step.notebook.name} is not run: it has no `parameters` cell, and its name starts with no number.")
         elif step.is_own and step.name in found:

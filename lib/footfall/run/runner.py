@@ -11,7 +11,7 @@ from footfall.core import clock
 from footfall.core.errors import FootfallError, InputError, explain
 from footfall.core.messages import say
 from footfall.report import run_pages
-from footfall.run.plan import Step, plan_of
+from footfall.run.plan import Step, parameters_for, plan_of
 from footfall.run.record import RunRecord
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
@@ -21,8 +21,7 @@ def run(workspace: Workspace, only: Sequence[str] = (), params: Path | None = No
     """Returns the last reported day's page, if a stage wrote one."""
     days, steps = workspace.reported_days(), plan_of(workspace, only)
     # The days are fixed here, so that all stages agree even if midnight passes.
-    parameters = workspace.settings.parameters() | ({} if workspace.settings.date_to else {"date": str(days[0])})
-    parameters |= {"params": str(params.absolute())} if params else {}
+    parameters = {step: parameters_for(workspace, step.notebook, params, days[0]) for step in steps}
     with workspace.lock("run"):
         record = RunRecord(workspace, days, is_whole=not only)
         try:
@@ -45,7 +44,7 @@ def run(workspace: Workspace, only: Sequence[str] = (), params: Path | None = No
 
 
 def _execute(
-    workspace: Workspace, steps: list[Step], parameters: dict[str, Any], record: RunRecord
+    workspace: Workspace, steps: list[Step], parameters: dict[Step, dict[str, Any]], record: RunRecord
 ) -> dict[Step, FootfallError]:
     from footfall.run.kernels import kernels
 
@@ -58,7 +57,7 @@ def _execute(
                 status, detail = "skipped", f"skipped, since {blocked[0]} failed"
             else:
                 try:
-                    notebook = pool.execute(step.notebook, executed, parameters, step.is_own)
+                    notebook = pool.execute(step.notebook, executed, parameters[step], step.is_own)
                     if step.is_own:
                         run_pages.publish_notebook(workspace, step.name, notebook)
                     status, detail = "ok", _summary(notebook)

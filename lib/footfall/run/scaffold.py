@@ -1,11 +1,14 @@
 """Give a workspace params and notebooks to edit. Files that are there are left alone."""
 
 import json
+import re
 
 from footfall.core import atomic
 from footfall.run.plan import digest_of, read_notebook
 from footfall.workspace.folder import Workspace, shipped
 from footfall.workspace.settings import PARAMS_FILE
+
+_THIS_ONE = 'workspace = "."  # the workspace that this notebook lies in, or the path of another'
 
 
 def initialise(workspace: Workspace) -> str:
@@ -27,7 +30,7 @@ def initialise(workspace: Workspace) -> str:
             for cell in notebook["cells"]:
                 if cell["cell_type"] == "code":
                     cell |= {"outputs": [], "execution_count": None}
-                    cell["source"] = [line.replace("workspace = None", 'workspace = "."') for line in cell["source"]]
+                    cell["source"] = re.sub(r"(?m)^workspace = None.*", _THIS_ONE, "".join(cell["source"]))
             notebook["metadata"]["footfall"] = digest_of(notebook)
             atomic.write_text(copy, json.dumps(notebook, indent=1, ensure_ascii=False))
     workspace.keep_zone()

@@ -15,7 +15,7 @@ class Stage:
     check_inputs: Callable[[Workspace], object] = lambda _: None  # raises before any kernel starts
     call: str = ""  # the workbook's method that does its work
     leaves: str = ""  # a published table that shows that it has run
-    module: str = "report.drawing"  # the slowest that it imports, which its kernel loads ahead
+    module: str = "workbook"  # the slowest that it imports, which its kernel loads ahead
     writes_pages: bool = False
 
 
@@ -58,6 +58,7 @@ _TABLE = (
         needs=("load",),
         check_inputs=_check_events,
         call="sessionise",
+        module="metrics.web_refresh",
         leaves="event_days",
     ),
     # No stage needs this one: a failed check stops nothing, since the report must show it.

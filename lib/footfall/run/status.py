@@ -1,6 +1,7 @@
 """What a workspace holds, how fresh it is, and how its runs ended. It opens no engine, so it never waits."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 import pyarrow.compute as pc
@@ -15,6 +16,7 @@ _COUNTED = {
     "events": ("event_days", "events"),
     "podcast": ("episode_stats", "unique_downloads"),
 }
+_BAD = ("failed", "stopped", "killed", "skipped", "fail")
 
 
 def status_of(workspace: Workspace) -> dict[str, Any]:
@@ -26,7 +28,8 @@ def status_of(workspace: Workspace) -> dict[str, Any]:
     checks = {row["check"]: row["status"] for row in marts.latest_checks(workspace)}
     outcomes = {run.get("status", "ok"), *(stage["status"] for stage in stages.values()), *checks.values()}
     return {
-        "ok": outcomes.isdisjoint({"failed", "stopped", "killed", "skipped", "fail"}),
+        "ok": outcomes.isdisjoint(_BAD),
+        "problems": [*_faults(run, stages, checks), *_staleness(workspace, run, data)],
         "workspace": workspace.root,
         "timezone": workspace.zone,
         "warehouse": workspace.recall("warehouse"),
@@ -35,6 +38,39 @@ def status_of(workspace: Workspace) -> dict[str, Any]:
         "last_run": run or None,
         "stages": stages,
     }
+
+
+def _faults(run: dict[str, Any], stages: dict[str, Any], checks: dict[str, str]) -> list[str]:
+    found = [
+        f"The stage {name} {'failed:' if stage['status'] == 'failed' else 'was'} {_first_line(stage['detail'])}"
+        for name, stage in stages.items()
+        if stage["status"] in _BAD
+    ]
+    if run.get("status") in _BAD:
+        ending = "failed" if run["status"] == "failed" else f"was {run['status']}"
+        cause = "" if found else _first_line(run.get("error", ""))
+        found.insert(0, f"The last run, started {run['started_at']}, {ending}. {cause}".strip())
+    return found + [f"The check “{name}” failed." for name, verdict in checks.items() if verdict in _BAD]
+
+
+def _staleness(workspace: Workspace, run: dict[str, Any], data: dict[str, Any]) -> list[str]:
+    settings, found = workspace.settings, []
+    if not run:
+        found.append("There has been no run yet. Start one with `footfall run`.")
+    elif clock.now() - datetime.fromisoformat(run["started_at"]) > 2 * clock.DAY:
+        found.append(f"No run has started since {run['started_at']}. Check the schedule.")
+    expected = {"hits": workspace.has_hits, "events": settings.events, "podcast": settings.logs}
+    for source, is_expected in expected.items():
+        held = data.get(source, {})
+        if held.get("last_day") and held["days_behind"] > 1:
+            found.append(f"The input {source} is stale: its newest day is {held['last_day']}, before yesterday.")
+        elif not held.get("last_day") and (held or is_expected):
+            found.append(f"The input {source} has no day with data.")
+    return found if data or any(expected.values()) else [*found, "There is no data."]
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]
 
 
 def _holdings(workspace: Workspace, source: str) -> dict[str, Any] | None:
@@ -53,11 +89,10 @@ def _holdings(workspace: Workspace, source: str) -> dict[str, Any] | None:
     }
 
 
-def describe(workspace: Workspace, as_json: bool) -> str:
-    status = status_of(workspace)
+def describe(status: dict[str, Any], as_json: bool) -> str:
     if as_json:
         return json.dumps(status, indent=2, default=str)
-    lines = {"workspace": f"{workspace.root} ({workspace.zone})", "warehouse": status["warehouse"]}
+    lines = {"workspace": "{workspace} ({timezone})".format(**status), "warehouse": status["warehouse"]}
     for name, found in status["data"].items():
         column = _COUNTED[name][1]
         parts = [f"{found[column]:,} {column.replace('_', ' ')}"]
@@ -74,6 +109,6 @@ def describe(workspace: Workspace, as_json: bool) -> str:
     run = status["last_run"]
     lines["last run"] = f"{run['status']}, started {run['started_at']}" if run else "none yet"
     for name, stage in status["stages"].items():
-        lines[f"  {name}"] = f"{stage['status']} at {stage['ended_at']}: {stage['detail'].splitlines()[0]}"
+        lines[f"  {name}"] = f"{stage['status']} at {stage['ended_at']}: {_first_line(stage['detail'])}"
     lines["error"] = run and run.get("error")
     return "\n".join(f"{name:<17} {text}" for name, text in lines.items() if text)

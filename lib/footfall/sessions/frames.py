@@ -9,13 +9,14 @@ import duckdb
 import pyarrow as pa
 
 from footfall.core.engine import identifier
-from footfall.core.errors import InputError
+from footfall.core.errors import InputError, plain_errors
 from footfall.inputs.times import TimeReader
 from footfall.sessions import spans
 from footfall.sessions.keys import Columns, make_room, read_keys
 from footfall.sessions.rule import Rule
 
 
+@plain_errors
 def sessionise(
     events: Any,
     out: Any = None,
@@ -31,6 +32,8 @@ def sessionise(
     date_order: str | None = None,
 ) -> Any:
     """Add `session_id` to every row, in the same order.
+
+        footfall.sessionise(events, visitor="user_id", time="timestamp", gap="30m")
 
     A DataFrame, an Arrow table or a DuckDB relation comes back as the same kind. Files, folders and globs are
     written to `out`, with one row per session in `sessions` if that is given, and a summary comes back.

@@ -116,6 +116,21 @@ def newest_keys(workspace: Workspace, limit: int) -> pa.Table:
     return rows.filter(pc.not_equal(visitor, "")).drop_null()
 
 
+def stored_between(workspace: Workspace, start_us: int, end_us: int, one_in: int) -> pa.Table:
+    """`visitor`, `at_us`, `campaign` and `session_id` of the rows of that time, for one visitor in so many."""
+    from footfall.sessions.stored_rows import ROW, rows_between
+
+    folder, parts = workspace.sessionised, [ROW.empty_table()]
+    with workspace.lock("event files"):
+        if format1.is_format1(state := _read_state(workspace)):
+            raise InputError("An earlier footfall stored these sessions. Bring them up to date with book.sessionise().")
+        for entry in (Entry(**stored) for stored in state.get("entries", [])):
+            if any(first_us < end_us and last_us >= start_us for first_us, last_us in entry.stretches):
+                file = entry.reopen(folder, Rule.of_workspace(workspace), _columns_of(workspace))
+                parts += rows_between(entry, file, folder, start_us, end_us, one_in)
+    return pa.concat_tables(parts)
+
+
 def _end_of_longest_stretch(entry: Entry) -> float:
     """Its last time, but for strays."""
     return max(((last - first, last) for first, last in entry.stretches), default=(0, -np.inf))[1]

@@ -11,8 +11,10 @@ from footfall.core.engine import sql
 from footfall.core.errors import InputError
 from footfall.warehouse.answers import for_arrow
 from footfall.warehouse.connection import Unreachable, Warehouse, WarehouseError, columns_of, connect, with_text
+from footfall.warehouse.interrupts import Stoppable, stoppable
 from footfall.warehouse.parser import literal
 from footfall.workspace.folder import Workspace
+from footfall.workspace.queries import no_such_table
 
 # `final` makes count() right at once, while a redelivered row still waits for its merge.
 _SETTINGS = {"final": 1, "session_timezone": "UTC"}
@@ -26,6 +28,8 @@ _SOURCE = (
 )
 _SELECTS = re.compile(r"\(*(SELECT|WITH)\b")
 _DESCRIBES = re.compile(r"\(*(SHOW|DESCRIBE|EXPLAIN|EXISTS|CHECK)\b")
+_SHOWS_TABLES = re.compile(rf"SHOW TABLES(?P<filter> (?:NOT )?I?LIKE (?:{_QUOTED}))?")
+_NO_TABLE = re.compile(r"Unknown table expression identifier '([^']+)'|(?:Table|Database) (\S+) does not exist")
 _TABLE_FUNCTIONS = ("merge", "cluster", "clusterallreplicas", "remote", "remotesecure")
 
 
@@ -37,23 +41,45 @@ def stream(
     with connect(workspace) as warehouse:
         try:
             spelt = warehouse.value(f"SELECT formatQuerySingleLine{'OrNull' if write else ''}({literal(query)})") or ""
+            if shows := _SHOWS_TABLES.fullmatch(spelt):  # the engine would look in `default`, where we keep nothing
+                tables = sql("warehouse/tables")
+                query = spelt = f"SELECT name FROM ({tables})" + (
+                    f" WHERE name{shows['filter']}" if shows["filter"] else ""
+                )
             saves = " INTO OUTFILE " in re.sub(_QUOTED, "", spelt)
             reads = not saves and (_SELECTS.match(spelt) or _DESCRIBES.match(spelt))
             if not (reads or write):
                 raise InputError("This statement would change something. To run it, add --write, or write=True.")
-            with warehouse.client() as client:
+            with warehouse.client() as client, stoppable(warehouse.nodes[0]) as queries:
                 if reads:
-                    yield from _read(warehouse, client, query, spelt, parameters, write)
+                    yield from _read(warehouse, client, queries, query, spelt, parameters, write)
                 else:
-                    client.command(query, parameters, settings=warehouse.settings(client, **_SETTINGS))
+                    settings = warehouse.settings(client, **_SETTINGS) | queries.settings()
+                    queries.call(lambda: client.command(query, parameters, settings=settings))
         except Unreachable:
             raise
         except (WarehouseError, pa.ArrowInvalid) as error:
+            if missing := _NO_TABLE.search(str(error)):
+                raise _no_such_table(workspace, warehouse, missing[1] or missing[2]) from None
             raise InputError(str(error)) from None
 
 
+def _no_such_table(workspace: Workspace, warehouse: Warehouse, name: str) -> InputError:
+    with warehouse.client() as client:
+        tables = client.raw_query(sql("warehouse/tables"), fmt="TabSeparatedRaw").decode(errors="replace").splitlines()
+    # A `_rep` table holds one shard's rows, so its `_dist` is the one to suggest.
+    whole = [table for table in tables if not table.endswith("_rep")]
+    return no_such_table(workspace, name.replace("`", ""), whole, "book.sql")
+
+
 def _read(
-    warehouse: Warehouse, client: Client, query: str, spelt: str, parameters: dict[str, Any] | None, write: bool
+    warehouse: Warehouse,
+    client: Client,
+    queries: Stoppable,
+    query: str,
+    spelt: str,
+    parameters: dict[str, Any] | None,
+    write: bool,
 ) -> Iterator[pa.Table]:
     selects = _SELECTS.match(spelt)
     final = client.server_settings["final"]
@@ -65,8 +91,10 @@ def _read(
     for name, value in warehouse.settings(client, **_SETTINGS, **guard).items():
         client.set_client_setting(name, value)
     if selects:
-        query = for_arrow(query, columns_of(client, query, parameters), mends_text=True)
-    with client.raw_stream(query, parameters, fmt="ArrowStream") as response:
+        query = for_arrow(
+            query, queries.call(columns_of, client, query, parameters, queries.settings()), mends_text=True
+        )
+    with queries.call(client.raw_stream, query, parameters, queries.settings(), "ArrowStream") as response:
         reader = pa.ipc.open_stream(response)
         yield with_text(pa.Table.from_batches([], reader.schema))
         yield from (with_text(pa.table(batch)) for batch in reader)

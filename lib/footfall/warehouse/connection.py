@@ -19,6 +19,7 @@ from urllib3.exceptions import HTTPError
 from footfall.core import atomic, temporary
 from footfall.core.errors import FootfallError, InputError
 from footfall.warehouse.answers import MEANING, for_arrow
+from footfall.warehouse.interrupts import stoppable
 from footfall.warehouse.nodes import EMBEDDED, Node, nodes_of
 from footfall.warehouse.schema import Table
 from footfall.workspace.folder import Workspace
@@ -109,10 +110,11 @@ class Warehouse:
     def table(
         self, query: str, node: Node | None = None, settings: dict[str, Any] | None = None, **values: Any
     ) -> pa.Table:
-        with self.client(node) as client:
+        with self.client(node) as client, stoppable(node or self.nodes[0]) as queries:
             parameters, settings = _used(query, values), self.settings(client, **settings or {})
-            query = for_arrow(query, columns_of(client, query, parameters, settings))
-            return with_text(pa.ipc.open_file(client.raw_query(query, parameters, settings, "Arrow")).read_all())
+            query = for_arrow(query, queries.call(columns_of, client, query, parameters, settings | queries.settings()))
+            answer = queries.call(client.raw_query, query, parameters, settings | queries.settings(), "Arrow")
+            return with_text(pa.ipc.open_file(answer).read_all())
 
     def rows(self, query: str, node: Node | None = None, **values: Any) -> list[dict[str, Any]]:
         return list(self.table(query, node, **values).to_pylist())

@@ -8,16 +8,39 @@ from pathlib import Path
 from typing import Any, Self
 
 from footfall.core import atomic, clock
-from footfall.core.errors import InputError
+from footfall.core.errors import InputError, nearest
 from footfall.core.state import read_state, write_state
 from footfall.workspace import migrations
-from footfall.workspace.settings import Settings, read_settings
+from footfall.workspace.settings import PARAMS_FILE, Settings, read_settings
 
 
 def shipped(folder: str) -> Path:
     """`notebooks` or `params`: inside the package when installed from a wheel, at the top in a checkout."""
     package = Path(__file__).parent.parent
     return package / folder if (package / folder).is_dir() else package.parent.parent / folder
+
+
+def is_workspace(folder: Path) -> bool:
+    return (folder / "data" / "workspace.json").is_file() or (folder / PARAMS_FILE).is_file()
+
+
+def enclosing_workspace() -> Path | None:
+    """The current folder if it is a workspace, or the workspace whose `notebooks/` it lies in."""
+    here = Path.cwd()
+    above = [folder.parent for folder in (here, *here.parents) if folder.name == "notebooks"]
+    return next(filter(is_workspace, [*above[:1], here]), None)
+
+
+def require_workspace(folder: Path) -> None:
+    """For reading, which must not make a workspace out of a misspelt path."""
+    if is_workspace(folder):
+        return
+    beside = [other.name for other in folder.parent.glob("*") if os.access(other, os.X_OK) and is_workspace(other)]
+    hint = nearest(folder.name, beside)
+    hint = hint if hint.startswith("Did") else "Check the path, or make one with `footfall init`."
+    raise InputError(
+        f"{folder} is not a workspace. {hint}" if folder.is_dir() else f"No such workspace: {folder}. {hint}"
+    )
 
 
 class Workspace:
@@ -54,6 +77,14 @@ class Workspace:
     @classmethod
     def open(cls, root: str | Path | None = None, params: Path | None = None, **settings: Any) -> Self:
         return cls(read_settings(params, workspace=root, **settings))
+
+    @classmethod
+    def to_read(cls, settings: Settings) -> Self:
+        """No misspelling leads to the current folder or to an empty one, so those may still become workspaces."""
+        root = settings.workspace
+        if root != Path.cwd() and not (root.is_dir() and not any(root.iterdir())):
+            require_workspace(root)
+        return cls(settings)
 
     @property
     def has_hits(self) -> bool:

@@ -128,10 +128,8 @@ def sums_by_day(workspace: Workspace, name: str, column: str, tenant: str | None
     if tenant is not None:
         rows = rows.filter(pc.equal(rows["tenant_id"], tenant))
     rows = rows.select(["date", column]).drop_null()
-    sums: Counter[date] = Counter()
-    for day, amount in zip(rows["date"].to_pylist(), rows[column].to_pylist(), strict=True):
-        sums[day] += amount
-    return dict(sorted(sums.items()))
+    totals = rows.group_by("date", use_threads=False).aggregate([(column, "sum")]).sort_by("date")
+    return dict(zip(totals["date"].to_pylist(), totals[f"{column}_sum"].to_pylist(), strict=True))
 
 
 def days_with_data(workspace: Workspace) -> Counter[date]:
@@ -179,6 +177,8 @@ def _read(path: Path) -> pa.Table:
 def by_counter(rows: pa.Table, counter: int | str | None) -> pa.Table:
     if counter is not None and "counter_id" not in rows.column_names:
         raise InputError("This table is not kept by counter.")
+    if counter is not None and not str(counter).isdecimal():
+        raise InputError(f"A counter is a whole number, not {counter!r}.")
     return rows if counter is None else rows.filter(pc.equal(rows["counter_id"], int(counter)))
 
 

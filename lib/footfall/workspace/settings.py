@@ -217,6 +217,10 @@ class Settings(Section):
             raise InputError("`warehouse.attach` means that something else loads. Remove it, or `hits` and `kafka`.")
         return self
 
+    @property
+    def has_input(self) -> bool:
+        return bool(self.hits or self.events or self.logs or self.kafka or self.warehouse.attach or self.demo)
+
     def parameters(self) -> dict[str, Any]:
         """What was set, in the plain types that papermill can inject.
 

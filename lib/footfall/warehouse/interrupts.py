@@ -1,0 +1,62 @@
+"""Stop a query when its caller is interrupted. Left alone, either engine would carry on to the end."""
+
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, suppress
+from typing import Any, TypeVar
+
+import clickhouse_connect
+from clickhouse_connect.driver.exceptions import ClickHouseError
+
+from footfall.warehouse.nodes import EMBEDDED, Node
+
+T = TypeVar("T")
+_INTERRUPTS = (KeyboardInterrupt, SystemExit)
+
+
+class Stoppable:
+    """The queries of one question. Send each with `settings()`, and make each call that blocks through `call`."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._id, self._sent = node, uuid.uuid4().hex, 0
+
+    def settings(self) -> dict[str, Any]:
+        self._sent += 1
+        return {} if self._node.name == EMBEDDED else {"query_id": f"{self._id}-{self._sent}"}
+
+    def call(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Python sees no signal while the embedded engine works, so that is done on another thread."""
+        if self._node.name != EMBEDDED or threading.current_thread() is not threading.main_thread():
+            return work(*arguments)
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(work, *arguments)
+            try:
+                while not answer.done():
+                    wait([answer], timeout=0.1)  # a signal that another thread received does not end a wait
+            except _INTERRUPTS:
+                while not answer.done():
+                    self._kill("query_id != queryID()")  # the engine serves this process alone
+                    wait([answer], timeout=0.2)
+                raise
+            return answer.result()
+
+    def stop_on_server(self) -> None:
+        if self._node.name != EMBEDDED:
+            self._kill(f"startsWith(query_id, '{self._id}')")
+
+    def _kill(self, condition: str) -> None:
+        # A user who may not do this is interrupted all the same.
+        with suppress(ClickHouseError), closing(clickhouse_connect.get_client(**self._node.arguments)) as client:
+            client.command(f"KILL QUERY WHERE {condition} ASYNC")
+
+
+@contextmanager
+def stoppable(node: Node) -> Iterator[Stoppable]:
+    queries = Stoppable(node)
+    try:
+        yield queries
+    except _INTERRUPTS:
+        queries.stop_on_server()
+        raise
