@@ -6,7 +6,7 @@ import re
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -73,6 +73,22 @@ def evaluate(query: str, rows: pa.Table, **parameters: Any) -> pa.Table:
         return _local.connection.sql(query, params=parameters or None).to_arrow_table()
     finally:
         _local.connection.unregister("rows")
+
+
+def interruptibly(work: Callable[[], R], stop: Callable[[], object]) -> R:
+    """Python sees no signal while an engine works. So `work` gets a thread, and an interrupt calls `stop`."""
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(work)
+        try:
+            while not answer.done():
+                wait([answer], timeout=0.1)  # a signal that another thread received does not end a wait
+        finally:
+            while not answer.done():
+                stop()
+                wait([answer], timeout=0.2)
+        return answer.result()
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int = WORKERS) -> Iterator[R]:

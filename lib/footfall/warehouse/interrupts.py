@@ -1,19 +1,17 @@
 """Stop a query when its caller is interrupted. Left alone, either engine would carry on to the end."""
 
-import threading
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 import clickhouse_connect
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
+from footfall.core.engine import interruptibly
 from footfall.warehouse.nodes import EMBEDDED, Node
 
 T = TypeVar("T")
-_INTERRUPTS = (KeyboardInterrupt, SystemExit)
 
 
 class Stoppable:
@@ -27,20 +25,10 @@ class Stoppable:
         return {} if self._node.name == EMBEDDED else {"query_id": f"{self._id}-{self._sent}"}
 
     def call(self, work: Callable[..., T], *arguments: Any) -> T:
-        """Python sees no signal while the embedded engine works, so that is done on another thread."""
-        if self._node.name != EMBEDDED or threading.current_thread() is not threading.main_thread():
+        if self._node.name != EMBEDDED:
             return work(*arguments)
-        with ThreadPoolExecutor(1) as pool:
-            answer = pool.submit(work, *arguments)
-            try:
-                while not answer.done():
-                    wait([answer], timeout=0.1)  # a signal that another thread received does not end a wait
-            except _INTERRUPTS:
-                while not answer.done():
-                    self._kill("query_id != queryID()")  # the engine serves this process alone
-                    wait([answer], timeout=0.2)
-                raise
-            return answer.result()
+        # The embedded engine serves this process alone, so any other query is ours.
+        return interruptibly(lambda: work(*arguments), lambda: self._kill("query_id != queryID()"))
 
     def stop_on_server(self) -> None:
         if self._node.name != EMBEDDED:
@@ -57,6 +45,6 @@ def stoppable(node: Node) -> Iterator[Stoppable]:
     queries = Stoppable(node)
     try:
         yield queries
-    except _INTERRUPTS:
+    except (KeyboardInterrupt, SystemExit):
         queries.stop_on_server()
         raise

@@ -24,18 +24,17 @@ def ask(workspace: Workspace, query: str, parameters: dict[str, Any], warehouse_
             if name in query.lower() or _LISTS_TABLES.search(query.lower()):
                 pattern = f"{engine.literal_path(folder)}/*.parquet"
                 connection.read_parquet(pattern, union_by_name=True, hive_partitioning=False).create_view(name)
-        try:
+
+        def answer() -> pa.Table:
             rows = connection.sql(query, params=parameters or None)
             return pa.table({}) if rows is None else rows.to_arrow_table()
+
+        try:
+            return engine.interruptibly(answer, connection.interrupt)
         except duckdb.Error as error:
             if missing := _NO_TABLE.search(str(error)):
                 raise no_such_table(workspace, missing[1], warehouse_tables, "book.query") from None
             raise explain(error) or InputError(str(error)) from None
-        except RuntimeError as error:
-            if str(error) != "Query interrupted":
-                raise
-            connection.interrupt()  # or its other threads work on, and closing waits for them
-            raise KeyboardInterrupt from None
 
 
 def no_such_table(workspace: Workspace, name: str, warehouse_tables: Collection[str], asked: str) -> InputError:
