@@ -78,6 +78,8 @@ def _parameters_of(variables: Mapping[str, Any]) -> _Parameters:
         )
     is_passed = {name for name in injected if name in SETTINGS and typed.get(name) is None}
     names = is_passed | {name for name, value in values.items() if parameters.is_setting(name, value, root)}
+    if injected.keys() & {*DAYS}:  # a range that is passed replaces a day that was left, and the other way round
+        names -= {*DAYS} - injected.keys()
     settings = variables[OF_THE_RUN] if is_run else {name: values[name] for name in names}
     own = [name for name in typed if name not in {*names, *OF_A_PAGE} and "In" in variables]
     return _Parameters({name: value for name, value in settings.items() if value is not None}, own)

@@ -19,6 +19,7 @@ import footfall
 from footfall.podcast import agents
 from footfall.podcast.windows import covered_bytes
 from footfall.sample.logs import WATCH
+from footfall.workspace.folder import Workspace
 from support import oracles
 from support.logs import counted, outcomes, request
 
@@ -107,7 +108,7 @@ def test_windows_agree_with_a_plain_loop(tmp_path_factory, drawn, is_rolling, zo
         for at, nudge, who, episode, start, size in drawn
     ]
     workspace = tmp_path_factory.mktemp("windows")
-    footfall.open(workspace, timezone=zone).workspace.keep_zone()
+    Workspace.open(workspace, timezone=zone).keep_zone()
     lines = [
         request(
             oracles.EPOCH + timedelta(microseconds=at),

@@ -107,6 +107,7 @@ def test_a_users_own_variables_are_no_settings(site, capfd):
 
 def test_any_setting_can_be_typed_computed_or_injected(site):
     cell = "from pathlib import Path\nworkspace = Path('si' + 'te')\nsessions = {}\nsessions['gap'] = '5m'\ntop = 3"
+    cell += "\ndate = '2026-06-03'"
     book = begin(cell, injected(date_from="2026-06-01", date_to="2026-06-02", top=5), "from datetime import date")
     assert (book.settings.sessions.gap, book.days) == ("5m", [date(2026, 6, 1), date(2026, 6, 2)])
 
