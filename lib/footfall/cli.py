@@ -298,7 +298,7 @@ def report(
     from footfall.run.report import write_report
     from footfall.workspace.marts import day_shown
 
-    opened = _open(workspace, params, date=date)
+    opened = _open_to_read(workspace, params, date=date)
     print(write_report(opened, Scope.of(opened, day_shown(opened), period, where), out.absolute(), params))
 
 

@@ -133,7 +133,7 @@ def test_one_page_for_a_period_and_a_segment(shop, command):
 
 def test_a_part_of_a_day_is_never_set_against_a_whole_one(tmp_path):
     hits = [hit for day in DAYS[-15:] for _ in range(3) for hit in day_in_the_shop(day)]
-    book = publish(tmp_path, hits + day_in_the_shop(LAST + timedelta(1), hours=range(6)) * 1, date="2026-06-15")
+    book = publish(tmp_path, hits + [hit for _ in range(3) for hit in day_in_the_shop(LAST + timedelta(1), hours=range(6))], date="2026-06-15")
     day = page_of(book, "2026-06-15")
     assert day.changes["Sessions"] == "not compared: only part of a day"
     assert "ends by 06:00" in day.tables["Sources"].covers and not [one for one in day.alerts if "below" in one]

@@ -15,7 +15,7 @@ from footfall.workspace.folder import Workspace
 Hours = Sequence[int]  # a day's records in each of its 24 hours
 NEIGHBOURS = 14
 RECORDS_IN_A_VISIT = 5  # records come in bursts, so there is less evidence in them than their number suggests
-BEYOND_BELIEF = math.log(1000)  # a whole day is so silent less than once in a thousand
+BEYOND_BELIEF = math.log(200)  # a whole day is so silent less than once in two hundred
 LEAST_SHARE_MISSING = 0.05
 # With no day to go by: a silence longer than any night, beside enough records in enough hours.
 LONGEST_NIGHT_HOURS, ENOUGH_RECORDS, ENOUGH_HOURS = 12, 50, 3

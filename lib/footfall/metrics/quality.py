@@ -34,7 +34,7 @@ _CAUSES = {
     "unparsed": "a form that could not be parsed",
 }
 # Those of `footfall check` that can find what belongs to no day.
-_UNDATED = ("Delivery", "Contract", "Layer balance", "Placement", "Delivery: Kafka offsets", "Health: freshness")
+_UNDATED = ("Delivery", "Contract", "Layer balance", "Placement", "Delivery: Kafka offsets")
 _REJECTS, _VOLUME = "Health: rejects", "Health: volume"
 
 

@@ -6,7 +6,7 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import InputError, nearest, plain_errors
 from footfall.metrics import ask
 from footfall.metrics.question import MODELS
 from footfall.report import markup, site
@@ -58,6 +58,7 @@ class Pages:
     def __repr__(self) -> str:
         return f"<The {self._kind.name} pages, shown for {self._scope.period} {self._scope.segment}".strip() + ">"
 
+    @plain_errors
     def headlines(self, *metrics: str) -> Shown:
         """The figures at the top, each with its change. Whatever a reader must know about them follows.
 
@@ -68,6 +69,7 @@ class Pages:
             sections = map(Layout(self._layout.headlines).section_of, pages.topics(self._scope))
             return Shown([section for section in sections if section.headlines or section.alerts or section.notes])
 
+    @plain_errors
     def charts(self, *names: str) -> Shown:
         """Add ready-made charts. One with nothing to show is left off that page.
 
@@ -78,6 +80,7 @@ class Pages:
             raise InputError(f"The {self._kind.name} pages have no chart {unknown[0]!r}. {nearest(unknown[0], known)}")
         return self._add(dict.fromkeys(names))
 
+    @plain_errors
     def ranking(
         self, title: str, metrics: str | Iterable[str], by: str | Iterable[str], model: str = "session"
     ) -> Shown:
@@ -90,6 +93,7 @@ class Pages:
             raise InputError(f"There is no model {model!r}. {nearest(str(model), MODELS)}")
         return self._add({title: Ranking(title, self._metrics(metrics), dimensions, model)})
 
+    @plain_errors
     def trend(self, title: str, metric: str) -> Shown:
         """Add a line of any metric by day.
 
@@ -97,6 +101,7 @@ class Pages:
         """
         return self._add({title: Trend(title, self._metrics([metric])[0])})
 
+    @plain_errors
     def funnel(self, title: str, steps: Iterable[str]) -> Shown:
         """Add a funnel of your own steps to the web pages.
 
@@ -105,6 +110,7 @@ class Pages:
         self._metrics("sessions")
         return self._add({title: Funnel(title, (steps,) if isinstance(steps, str) else tuple(map(str, steps)))})
 
+    @plain_errors
     def note(self, text: str) -> None:
         """Add a sentence of plain text under the headline figures.
 
@@ -112,6 +118,7 @@ class Pages:
         """
         self._layout.notes = list(dict.fromkeys([*self._layout.notes, text]))
 
+    @plain_errors
     def publish(self, out: str | Path | None = None) -> str:
         """Write the reported days' pages, with their weeks and months, and every other page that has gone out of date.
 

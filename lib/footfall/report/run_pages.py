@@ -1,8 +1,10 @@
 """What a run itself adds under `reports/`: its executed notebooks as pages, and the user's own as reports."""
 
+import json
 import shutil
 from collections.abc import Collection, Mapping
 from datetime import date
+from pathlib import Path
 from typing import Any
 
 import mistune
@@ -16,46 +18,40 @@ from footfall.workspace.folder import Workspace
 _MARKDOWN = mistune.create_markdown(escape=False, plugins=["table", "strikethrough"])
 
 
-def _page(title: str, cells: Any, has_code: bool) -> str:
-    return render("notebook", title=title, cells=cells, has_code=has_code, markdown=_MARKDOWN)
+def _page(title: str, notebook: Any, has_code: bool) -> str:
+    return render("notebook", title=title, cells=notebook["cells"], has_code=has_code, markdown=_MARKDOWN)
 
 
 def publish_notebooks(workspace: Workspace, days: list[date], own: Mapping[str, Any], is_whole: bool) -> None:
     """`own` are the user's executed notebooks, by stage. After a whole run, no other of theirs stays linked."""
-    folder, last = workspace.report(days[-1]), Period(days[-1], days[-1])
-    executed = sorted((folder / "notebooks").glob("*.ipynb"))
+    _publish_own(workspace, days[-1], own, is_whole)
+    executed = sorted((workspace.report(days[-1]) / "notebooks").glob("*.ipynb"))
     for path in executed:
-        page = _page(path.stem, _cells(path.read_bytes()), has_code=True)
-        pages.write(path.with_suffix(".html"), page)
-    links = {path.stem: f"../../{last}/notebooks/{path.stem}.html" for path in executed}
-    published = site.summaries(workspace)
-    for day in (day for day in days if Period(day, day) in published or day == days[-1]):
-        has_report = Period(day, day) in published
-        pages.write(
-            workspace.report(day) / "notebooks/index.html", render("notebooks", notebooks=links, has_report=has_report)
-        )
+        pages.write(path.with_suffix(".html"), _page(path.stem, json.loads(path.read_bytes()), has_code=True))
+    links = {path.stem: f"../../{days[-1]}/notebooks/{path.stem}.html" for path in executed}
+    published = {period.first for period in site.summaries(workspace) if len(period) == 1}
+    for day in published.intersection(days) | {days[-1]}:
+        listing = render("notebooks", notebooks=links, has_report=day in published)
+        pages.write(workspace.report(day) / "notebooks/index.html", listing)
 
+
+def _publish_own(workspace: Workspace, day: date, own: Mapping[str, Any], is_whole: bool) -> None:
+    folder = workspace.report(day)
     before = site.read_parts(folder).get("notebooks", Part()).links
     links = {stage: f"notebook-{pages.safe_name(stage)}.html" for stage in own}
     for stage, notebook in own.items():
-        pages.write(folder / links[stage], _page(stage, notebook["cells"], has_code=False))
+        pages.write(folder / links[stage], _page(stage, notebook, has_code=False))
     links = links if is_whole else {**before, **links}
     for stage in before.keys() - links.keys():
         (folder / before[stage]).unlink(missing_ok=True)
-    if links != before:
+    if links != before and site.days_with_pages(workspace, [day]):
         part = Part("Notebooks", render_part("links", links), links=links) if links else None
-        site.save(workspace, last, {"notebooks": part})
+        site.save(workspace, Period(day, day), {"notebooks": part})
 
 
-def _cells(saved: bytes) -> Any:
-    import nbformat
-
-    return nbformat.reads(saved.decode(), as_version=4)["cells"]
-
-
-def clear_notebooks(workspace: Workspace, day: date, but: Collection[str]) -> None:
+def clear_notebooks(folder: Path, but: Collection[str]) -> None:
     """Remove the executed notebooks of stages that are gone. `but` are the file names of those that are not."""
-    for path in (workspace.report(day) / "notebooks").glob("*.ipynb"):
+    for path in (folder / "notebooks").glob("*.ipynb"):
         if path.name not in but:
             path.unlink()
             path.with_suffix(".html").unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from footfall.report.asked import kinds_for
 from footfall.report.editor import kind_named
 from footfall.report.scope import Scope
 from footfall.run import parameters
-from footfall.run.plan import plan_of, read_notebook
+from footfall.run.plan import parameters_for, plan_of, read_notebook
 from footfall.workspace.folder import Workspace
 
 
@@ -39,4 +39,4 @@ def _execute(workspace: Workspace, notebook: Path, scope: Scope, folder: Path, p
     where = [f"{one.dimension}{'!' * one.is_negated}={value}" for one in scope.segment for value in one.values]
     page = {"period": str(scope.period), "where": where, "out": str(folder)}
     with kernels(workspace.root, ["report.editor"]) as pool:
-        pool.execute(notebook, folder / notebook.name, PARAMETERS | page, is_own=False)
+        pool.execute(notebook, folder / notebook.name, parameters_for(workspace, notebook, params, scope.period.last, **page), is_own=False)

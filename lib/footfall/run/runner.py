@@ -10,7 +10,7 @@ from typing import Any
 from footfall.core import clock
 from footfall.core.errors import FootfallError, InputError, explain
 from footfall.core.messages import say
-from footfall.report import run_pages
+from footfall.report import run_pages, site
 from footfall.run.plan import Step, parameters_for, plan_of
 from footfall.run.record import RunRecord
 from footfall.workspace import marts
@@ -22,51 +22,55 @@ def run(workspace: Workspace, only: Sequence[str] = (), params: Path | None = No
     days, steps = workspace.reported_days(), plan_of(workspace, only)
     # The days are fixed here, so that all stages agree even if midnight passes.
     parameters = {step: parameters_for(workspace, step.notebook, params, days[0]) for step in steps}
+    folder, reports = workspace.report(days[-1]), any(step.stage.writes_pages for step in steps)
     with workspace.lock("run"):
-        record = RunRecord(workspace, days, is_whole=not only)
+        record, is_refused = RunRecord(workspace, days, is_whole=not only), False
         try:
             for step in steps:
                 step.stage.check_inputs(workspace)
-            failures = _execute(workspace, steps, parameters, record)
-            reports = any(step.stage.writes_pages for step in steps)
-            if reports:
-                run_pages.note_failures(workspace, record.failures())
+            if not only:
+                run_pages.clear_notebooks(folder, but=[step.notebook.name for step in steps])
+            executed, failures = _execute(workspace, folder, parameters, record)
+            if is_refused := reports and not failures and not site.days_with_pages(workspace, days):
+                run_pages.withdraw(workspace, days[-1])
+                site.require_data(workspace, days)
+            own = {step.name: notebook for step, notebook in executed.items() if step.is_own}
+            run_pages.publish_notebooks(workspace, days, own, is_whole=not only)
             if failures:
-                raise _summed_up(failures, workspace.report(days[-1]))
-            if reports:
-                _check_days(workspace, days)
+                raise _summed_up(failures, folder)
         except BaseException as error:
             with suppress(OSError):  # a full disk must not hide the cause
-                record.end("failed" if isinstance(error, Exception) else "stopped", str(explain(error) or ""))
+                record.end("failed" if isinstance(error, Exception) else "stopped", str(explain(error) or ""), is_refused)
+                site.assemble(workspace)
             raise
         record.end("ok")
-    return workspace.report(days[-1]) / "index.html" if reports else None
+        site.assemble(workspace)
+    return workspace.report(site.days_with_pages(workspace, days)[-1]) / "index.html" if reports else None
 
 
 def _execute(
-    workspace: Workspace, steps: list[Step], parameters: dict[Step, dict[str, Any]], record: RunRecord
-) -> dict[Step, FootfallError]:
+    workspace: Workspace, folder: Path, parameters: dict[Step, dict[str, Any]], record: RunRecord
+) -> tuple[dict[Step, Any], dict[Step, FootfallError]]:
+    """The executed notebooks, and the failures."""
     from footfall.run.kernels import kernels
 
+    executed: dict[Step, Any] = {}
     failures: dict[Step, FootfallError] = {}
-    folder = workspace.report(workspace.reported_days()[-1]) / "notebooks"
-    with kernels(workspace.root, [step.stage.module for step in steps]) as pool:
-        for number, step in enumerate(steps, 1):
-            started, executed = time.monotonic(), folder / step.notebook.name
+    with kernels(workspace.root, [step.stage.module for step in parameters]) as pool:
+        for number, (step, given) in enumerate(parameters.items(), 1):
+            started, saved = time.monotonic(), folder / "notebooks" / step.notebook.name
             if blocked := [other.name for other in failures if other.name in step.stage.needs]:
                 status, detail = "skipped", f"skipped, since {blocked[0]} failed"
             else:
                 try:
-                    notebook = pool.execute(step.notebook, executed, parameters[step], step.is_own)
-                    if step.is_own:
-                        run_pages.publish_notebook(workspace, step.name, notebook)
-                    status, detail = "ok", _summary(notebook)
+                    executed[step] = pool.execute(step.notebook, saved, given, step.is_own)
+                    status, detail = "ok", _summary(executed[step])
                 except FootfallError as error:
                     failures[step], status, detail = error, "failed", "failed"
             seconds = round(time.monotonic() - started, 1)
             record.stage(step.name, status=status, seconds=seconds, detail=str(failures.get(step, detail)))
-            say(f"[{number}/{len(steps)}] {step.name}: {detail} ({seconds} s)")
-    return failures
+            say(f"[{number}/{len(parameters)}] {step.name}: {detail} ({seconds} s)")
+    return executed, failures
 
 
 def _summary(notebook: Any) -> str:
@@ -91,15 +95,3 @@ def _summed_up(failures: dict[Step, FootfallError], folder: Path) -> FootfallErr
     lines += [f"The report: {folder / 'index.html'}"] if (folder / "index.html").exists() else []
     is_input = all(isinstance(error, InputError) for error in failures.values())
     return (InputError if is_input else FootfallError)("\n".join(lines))
-
-
-def _check_days(workspace: Workspace, days: list[date]) -> None:
-    """A quiet day between others is reported as such. One outside all the data is more likely a mistake."""
-    known = sorted(marts.days_with_data(workspace))
-    if known and days[-1] >= known[0] and days[0] <= known[-1]:
-        return
-    # A stray day can be reported too, though it makes no other day one with data.
-    stored = {day for source in marts.RECORDS for day in marts.records_by_day(workspace, source)}
-    if stored.isdisjoint(days):
-        have = f"There is data for {clock.name_days(known or list(stored))}: choose with --date."
-        raise InputError(f"There is no data for {clock.name_days(days)}. {have if stored else 'The inputs hold none.'}")
