@@ -39,4 +39,9 @@ def _execute(workspace: Workspace, notebook: Path, scope: Scope, folder: Path, p
     where = [f"{one.dimension}{'!' * one.is_negated}={value}" for one in scope.segment for value in one.values]
     page = {"period": str(scope.period), "where": where, "out": str(folder)}
     with kernels(workspace.root, ["report.editor"]) as pool:
-        pool.execute(notebook, folder / notebook.name, parameters_for(workspace, notebook, params, scope.period.last, **page), is_own=False)
+        pool.execute(
+            notebook,
+            folder / notebook.name,
+            parameters_for(workspace, notebook, params, scope.period.last, **page),
+            is_own=False,
+        )

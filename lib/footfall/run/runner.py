@@ -3,17 +3,14 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date
 from pathlib import Path
 from typing import Any
 
-from footfall.core import clock
 from footfall.core.errors import FootfallError, InputError, explain
 from footfall.core.messages import say
 from footfall.report import run_pages, site
 from footfall.run.plan import Step, parameters_for, plan_of
 from footfall.run.record import RunRecord
-from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
 
@@ -40,7 +37,9 @@ def run(workspace: Workspace, only: Sequence[str] = (), params: Path | None = No
                 raise _summed_up(failures, folder)
         except BaseException as error:
             with suppress(OSError):  # a full disk must not hide the cause
-                record.end("failed" if isinstance(error, Exception) else "stopped", str(explain(error) or ""), is_refused)
+                record.end(
+                    "failed" if isinstance(error, Exception) else "stopped", str(explain(error) or ""), is_refused
+                )
                 site.assemble(workspace)
             raise
         record.end("ok")
