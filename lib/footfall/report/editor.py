@@ -6,7 +6,7 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import InputError, nearest, plain_errors
 from footfall.metrics import ask
 from footfall.metrics.question import MODELS
 from footfall.report import markup, site
@@ -65,6 +65,7 @@ class Pages:
         """
         return self._scope.segment.only_value(dimension)
 
+    @plain_errors
     def headlines(self, *metrics: str) -> Shown:
         """The figures at the top, each with its change. Whatever a reader must know about them follows.
 
@@ -75,6 +76,7 @@ class Pages:
             sections = map(Layout(self._layout.headlines).section_of, pages.topics(self._scope))
             return Shown([section for section in sections if section.headlines or section.alerts or section.notes])
 
+    @plain_errors
     def charts(self, *names: str) -> Shown:
         """Add ready-made charts. One with nothing to show is left off that page.
 
@@ -85,6 +87,7 @@ class Pages:
             raise InputError(f"The {self._kind.name} pages have no chart {unknown[0]!r}. {nearest(unknown[0], known)}")
         return self._add(dict.fromkeys(names))
 
+    @plain_errors
     def ranking(
         self, title: str, metrics: str | Iterable[str], by: str | Iterable[str], model: str = "session"
     ) -> Shown:
@@ -97,6 +100,7 @@ class Pages:
             raise InputError(f"There is no model {model!r}. {nearest(str(model), MODELS)}")
         return self._add({title: Ranking(title, self._metrics(metrics), dimensions, model)})
 
+    @plain_errors
     def trend(self, title: str, metric: str) -> Shown:
         """Add a line of any metric by day.
 
@@ -104,6 +108,7 @@ class Pages:
         """
         return self._add({title: Trend(title, self._metrics([metric])[0])})
 
+    @plain_errors
     def funnel(self, title: str, steps: Iterable[str]) -> Shown:
         """Add a funnel of your own steps to the web pages.
 
@@ -112,6 +117,7 @@ class Pages:
         self._metrics("sessions")
         return self._add({title: Funnel(title, (steps,) if isinstance(steps, str) else tuple(map(str, steps)))})
 
+    @plain_errors
     def note(self, text: str) -> None:
         """Add a sentence of plain text under the headline figures.
 
@@ -119,6 +125,7 @@ class Pages:
         """
         self._layout.notes = list(dict.fromkeys([*self._layout.notes, text]))
 
+    @plain_errors
     def publish(self, out: str | Path | None = None) -> str:
         """Write the reported days' pages, with their weeks and months, and every other page that has gone out of date.
 

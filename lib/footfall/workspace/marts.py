@@ -134,7 +134,7 @@ def sums_by_day(workspace: Workspace, name: str, column: str, tenant: str | None
     rows = read(workspace, name, columns=["date", column, "tenant_id"] if tenant is not None else ["date", column])
     if tenant is not None:
         rows = rows.filter(pc.equal(rows["tenant_id"], tenant))
-    sums = rows.drop_null().group_by("date").aggregate([(column, "sum")]).sort_by("date")
+    sums = rows.drop_null().group_by("date", use_threads=False).aggregate([(column, "sum")]).sort_by("date")
     return dict(zip(sums["date"].to_pylist(), sums[f"{column}_sum"].to_pylist(), strict=True))
 
 
@@ -183,6 +183,8 @@ def _read(path: Path, columns: list[str] | None = None) -> pa.Table:
 def by_counter(rows: pa.Table, counter: int | str | None) -> pa.Table:
     if counter is not None and "counter_id" not in rows.column_names:
         raise InputError("This table is not kept by counter.")
+    if counter is not None and not str(counter).isdecimal():
+        raise InputError(f"A counter is a whole number, not {counter!r}.")
     return rows if counter is None else rows.filter(pc.equal(rows["counter_id"], int(counter)))
 
 
