@@ -4,14 +4,15 @@ The tables are made up and published directly, since counting a year of logs wou
 To time another release, put its `lib` on PYTHONPATH and give it another folder.
 """
 
+import json
 import shutil
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 import duckdb
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 import footfall
-from footfall.sample.logs import log_line
-from footfall.workspace import marts
 from harness import main, python, show, timed
 
 TENANTS, DAYS, LAST = 300, 365, date(2026, 6, 14)
@@ -60,15 +61,20 @@ def publish(workspace, connection, last):
         SELECT tenant_id, min(date) AS date, episode_id, 'The one in which we get to talk about ' || episode_id AS title
         FROM downloads WHERE downloads.date <= $last GROUP BY tenant_id, episode_id ORDER BY ALL"""
     for name, query in queries.items():
-        marts.publish(workspace, name, connection.sql(query, params={"last": last}).to_arrow_table())
+        rows = connection.sql(query, params={"last": last}).to_arrow_table().sort_by("date")
+        months, folder = pc.strftime(rows["date"], "%Y-%m"), workspace.marts / name
+        folder.mkdir(exist_ok=True)
+        for month in months.unique():
+            pq.write_table(rows.filter(pc.equal(months, month)), folder / f"{month}.parquet", compression="zstd")
 
 
 def daily(folder):
     root, before = folder / "pages", folder / "pages-before"
     if not before.exists():
         shutil.rmtree(root, ignore_errors=True)
-        line = log_line(datetime(2026, 6, 1, tzinfo=UTC), "198.51.100.7", "Overcast/3", "/media/show0/a.mp3", 9**7)
-        (folder / "one.log").write_text(line)
+        request = {"remote_ip": "198.51.100.7", "method": "GET", "uri": "/media/show0/episode-0.mp3", "headers": {}}
+        line = {"ts": 1780300000.0, "request": request, "status": 200, "size": 5_000_000}
+        (folder / "one.log").write_text(json.dumps(line) + "\n")
         book, connection = footfall.open(root, logs=folder / "one.log", rules="starter"), duckdb.connect()
         book.count_downloads()
         connection.execute(DOWNLOADS)

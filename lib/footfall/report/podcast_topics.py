@@ -19,8 +19,8 @@ from footfall.report.topics import Alert
 _GUIDELINES = (
     "Counting follows the IAB Podcast Measurement Technical Guidelines 2.2. It is not certified.",
     "It departs from them in three ways. Where no feed or media file gives a bitrate, a minute is assumed to be "
-    "960,000 bytes. No list of data centres is built in, so only networks that the operator lists are left out. Where a "
-    "log has no byte ranges, a window's bytes are added up, and the figures are estimates.",
+    "960,000 bytes. No list of data centres is built in, so only networks that the operator lists are left out. Where "
+    "a log has no byte ranges, a window's bytes are added up, and the figures are estimates.",
     "A download is one listener fetching enough of an episode: as a rule, a minute of audio. It does not say that "
     "anyone listened. Bots, probes and Apple Watch copies are left out.",
 )
@@ -65,7 +65,8 @@ class Downloads(PodcastFigures):
             )
         if rough := sorted(estimated & self.tables.days_marked("is_approximate")):
             notes.append(
-                f"Approximate on {name_days(rough)}: lines came after the other logs were deleted, so some may count twice."
+                f"Approximate on {name_days(rough)}: lines came after the other logs were deleted, so some may "
+                "count twice."
             )
         if flagged := self._totals["flagged", ""]:
             limit = self.workspace.settings.podcast.max_daily_downloads

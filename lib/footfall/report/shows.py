@@ -171,7 +171,7 @@ def _link(month: Period, name: str = "{}") -> dict[str, str]:
 
 
 def _neighbours(months: list[Period], month: Period) -> dict[str, str]:
-    place, links = months.index(month), {}
+    place, links = months.index(month), dict[str, str]()
     if place:
         links |= _link(months[place - 1], "← {}")
     if place + 1 < len(months):
