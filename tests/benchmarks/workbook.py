@@ -23,7 +23,7 @@ book = footfall.open(sys.argv[1], date='2026-06-10')
 frame = pandas.read_parquet(sys.argv[2])
 calls = [
     "book.mart('pages')", "book.sql('FROM dds.session_dist SELECT source, count() GROUP BY 1')",
-    "book.query('SELECT count(DISTINCT session_id) FROM sessionised')", "book.chart('sources')._repr_png_()",
+    "book.query('SELECT count(DISTINCT session_id) FROM sessionised')", "book.chart('sources')._repr_html_()",
     "book.funnel(['/product/*', 'purchase'])", "book.retention('add_to_cart')", "footfall.sessionise(frame)",
 ]
 with open(sys.argv[3], 'w') as out:

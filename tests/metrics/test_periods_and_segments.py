@@ -97,11 +97,11 @@ def test_a_mistake_is_an_error_and_never_a_zero(book, ask, message):
 
 def test_headlines_and_charts_take_a_period_and_a_segment(book):
     figures = book.headlines(period="3d")
-    assert figures.loc[("Web", "Visitors")].tolist() == ["3", "2", "+50.0%"]
-    assert figures.loc[("Podcast downloads", "Downloads")].tolist() == ["9", "6", "+50.0%"]
+    assert figures.loc[("Web", "Visitors")].tolist()[1:] == ["3", "+50.0%", "from 2 on 5–7 Jun"]
+    assert figures.loc[("Podcast downloads", "Downloads")].tolist()[1:] == ["9", "+50.0%", "from 6 on 5–7 Jun"]
     assert book.headlines(period="2026-06", device="phone").loc[("Web", "Sessions"), "value"] == "3"
     chart = book.chart("sources", period="2026-06", where={"device": "phone"})
-    assert (chart.title, chart.rows["Sessions"].sum()) == ("Sources, 2026-06, device=phone", 3)
+    assert (chart.covers, chart.rows["Sessions"].sum()) == ("June 2026 (9 of 30 days), device=phone", 3)
     assert book.chart("apps", period="all", tenant="show3").rows["Downloads"].tolist() == [3]
     assert book.funnel(["pageview"], period="2026-W23").rows["Sessions"].tolist() == [12, 12]
     assert book.retention(period="2026-W24", where={"device": "phone"}).rows["New"].tolist() == [1]

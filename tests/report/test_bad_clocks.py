@@ -6,11 +6,12 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
-from footfall.report.daily import sections_of
 
 import footfall
 from footfall.core import clock
 from footfall.core.strays import stray_days
+from footfall.metrics.period import Period
+from footfall.report.asked import headlines_of
 from footfall.report.scope import Scope
 from footfall.run.status import status_of
 from footfall.web.built import complete_through
@@ -51,13 +52,13 @@ def take_in(root, name, days, visitors=30):
     return book
 
 
+def sections_on(book, day, only=None):
+    return headlines_of(book.workspace, Scope(Period(day, day)), only)
+
+
 def shown(book, day):
-    return [
-        (part.title, part.alerts, part.notes, [line.cells() for line in part.headlines])
-        + tuple(chart.cells() for chart in part.charts.values())
-        for part in sections_of(book.workspace, Scope.of_day(day))
-        if part.title in ("Web", "Event files")
-    ]
+    charts = [repr(chart) for name, chart in book.charts(day, only="web").items() if name != "checks"]
+    return [*charts, *((part.alerts, part.notes, repr(part.headlines)) for part in sections_on(book, day, "web"))]
 
 
 @pytest.mark.parametrize("stray", [PAST, FUTURE])
@@ -74,7 +75,7 @@ def test_one_stray_record_changes_no_other_day(stray):
         for key in ("first_day", "last_day", "days_behind"):
             assert found[key] == status[source][key], source
     assert status_of(book.workspace)["data"]["hits"]["stray_days"] == [stray]
-    assert [section.alerts for section in sections_of(book.workspace, Scope.of_day(JUNE[-1]), "podcast")] == [[]]
+    assert [section.alerts for section in sections_on(book, JUNE[-1], "podcast")] == [[]]
     assert book.headlines(stray).loc[("Web", "Visitors"), "value"] == "1"
     findings = book.validate().findings
     assert all(findings[name] == health[name] for name in ("Health: freshness", "Health: volume"))
@@ -91,13 +92,13 @@ def test_a_stray_that_came_first_is_nobodys_first_visit():
 
 def test_a_day_with_no_data_is_not_zero_and_no_baseline():
     book = take_in(".", "june", [day for day in JUNE if day != JUNE[2]])
-    sections = sections_of(book.workspace, Scope.of_day(JUNE[-1]))
+    sections = sections_on(book, JUNE[-1])
     assert not [text for part in sections for text in [*part.notes, *map(str, part.alerts)] if "usual" in text]
     charts = book.charts(JUNE[-1])
     assert all(math.isnan(charts[name].series(1)[2]) for name in ("trend", "event_trend", "downloads"))
     assert book.charts(JUNE[3])["retention"].cells()[0] == ["1 Jun", "30", "100.0%"]
     assert book.headlines(JUNE[2]).loc[("Podcast downloads", "Downloads"), "value"] == "–"
-    assert "leave out 2026-06-03" in " ".join(sections[-1].notes)
+    assert "6 of 7 days" in book.headlines(JUNE[6]).loc[("Podcast downloads", "Last 7 days"), "period"]
 
 
 def test_a_time_in_the_future_does_not_make_stale_hits_fresh():

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import footfall
-from footfall.report.pages import file_name
+from footfall.report.pages import safe_name
 from support.hits import visit, write
 from support.logs import request
 from support.machine import program
@@ -66,12 +66,15 @@ def text_of(book, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.parametrize("width", [1280, 320])
 def test_pages_load_nothing_fit_the_screen_and_keep_text_as_text(book, browser, width):
     tab, requested = browser.new_page(viewport={"width": width, "height": 800}), []
     tab.on("request", lambda sent: requested.append(sent.url))
     reports = book.workspace.reports
-    pages = [reports / "index.html", *(reports / f"{day}/index.html" for day in (FIRST, QUIET, LAST))]
+    pages = [
+        reports / "index.html",
+        *(reports / f"{day}/index.html" for day in (FIRST, QUIET, LAST, "2026-W23", "2026-06")),
+    ]
     pages += sorted((reports / f"{LAST}/podcast").iterdir())
     for page in pages:
         tab.goto(page.as_uri())
@@ -105,12 +108,12 @@ def test_a_tenant_sees_nothing_of_any_other(book):
     assert len({page.name.lower() for page in pages}) == len(TENANTS)
     assert [page.name for page in pages if "secret-episode" in page.read_text(encoding="utf-8")] == ["plain.html"]
     assert "=cmd" not in text_of(book, f"{LAST}/podcast/plain.html")
-    assert re.fullmatch(r"[\w~-]+\.html", file_name("../../.\0 /"))
+    assert re.fullmatch(r"[\w~-]+", safe_name("../../.\0 /"))
 
 
 def test_every_chart_draws(book):
     for chart in [*book.charts().values(), *book.charts(tenant="plain").values(), *book.charts(QUIET).values()]:
-        assert chart._repr_png_().startswith(b"\x89PNG")
+        assert chart.figure()._repr_png_().startswith(b"\x89PNG")
 
 
 def test_an_exported_cell_never_starts_a_formula(book, command):

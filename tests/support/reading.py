@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 def plain(html):
-    return " ".join(unescape(re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", html)).split())
+    return " ".join(unescape(re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", re.sub("</?time>", "", html))).split())
 
 
 def number(text):

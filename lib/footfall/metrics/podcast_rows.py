@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 import pyarrow as pa
@@ -59,8 +58,8 @@ class Reader:
 
     def table(self, name: str) -> pa.Table:
         if name not in self._tables:
-            days: list[date] = [self.period.first, self.period.last] if self.period else []
-            self._tables[name] = marts.read(self.workspace, name, *days)
+            first, last = (self.period.first, self.period.last) if self.period else (None, None)
+            self._tables[name] = marts.read(self.workspace, name, first, last)
         return self._tables[name]
 
     def rows(self, name: str, dimensions: Iterable[str] = (), conditions: Iterable[Condition] = ()) -> pa.Table:

@@ -34,7 +34,7 @@ def _generate(folder: Path) -> None:
     lines = []
     for day in clock.days_between(FIRST, LAST):
         visits = 190 + (day - FIRST).days
-        hits.write_hits(folder / "hits" / f"{day}.jsonl", day, visits, zone=ZONE, sale=0.6 * (day == LAST))
+        hits.write_hits(folder / "hits" / f"{day}.jsonl", day, visits, zone=ZONE, sale=0.45 * (day == LAST))
         lines += logs.day_of_logs(day, 250, zone=ZONE)
     for first, last in ((FIRST, FIRST_REPORTED - clock.DAY), (FIRST_REPORTED, LAST)):
         days = (last - first).days + 1
