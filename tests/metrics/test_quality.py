@@ -8,6 +8,7 @@ import pytest
 
 import footfall
 from footfall.core import clock
+from footfall.inputs import tally
 from footfall.metrics import events, podcast, quality, web
 from footfall.metrics.partial_days import partial_days
 from footfall.metrics.period import Period
@@ -165,10 +166,11 @@ def test_any_sequence_of_runs_equals_one_run(seed):
         Path(name).rename(name.replace("0.", "renamed."))
 
     def all_of(workspace, _results):
-        tables = ("checked_days", "hit_lines", "event_lines", "event_hours")
+        tables = ("checked_days", "event_hours")
         said = [quality.problems(workspace, source, JUNE) for source in ("hits", "events")]
         said += [repr(quality.marks(workspace, source)) for source in ("hits", "events")]
         said += [quality.checks(workspace, JUNE), quality.undated_problems(workspace)]
+        said += [tally.read_lines(workspace, source).to_pylist() for source in ("hits", "events")]
         said += [web.coverage(workspace), events.coverage(workspace)]
         return said + [marts.read(workspace, name).to_pylist() for name in tables]
 

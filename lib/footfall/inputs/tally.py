@@ -12,9 +12,12 @@ from datetime import date
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
-from footfall.core import clock
+from footfall.core import atomic, clock
+from footfall.core.text import blaming
 from footfall.inputs.marks import Flags, Ints
+from footfall.workspace.folder import Workspace
 
 ACCEPTED = "accepted"
 UNDATED = ""
@@ -70,3 +73,17 @@ def lines_table(files: Iterable[tuple[str, Tally]]) -> pa.Table:
         if lines
     ]
     return pa.Table.from_pylist(rows, LINES)
+
+
+def save_lines(workspace: Workspace, source: str, lines: pa.Table) -> None:
+    """It is no published table, since those are the same however the records were filed."""
+    with atomic.new_file(workspace.lines / f"{source}.parquet") as draft:
+        pq.write_table(lines, draft, compression="zstd")
+
+
+def read_lines(workspace: Workspace, source: str) -> pa.Table:
+    """Of `hits`, `events` or `podcast`. The last has only its unparsed lines."""
+    if not (path := workspace.lines / f"{source}.parquet").exists():
+        return LINES.empty_table()
+    with blaming(path), pq.ParquetFile(path) as file:
+        return file.read()

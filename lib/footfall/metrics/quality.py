@@ -1,16 +1,18 @@
-"""What is wrong with a period's data, in plain words. It reads only published tables, and opens no engine."""
+"""What is wrong with a period's data, in plain words. It opens no engine."""
 
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.core import strays
 from footfall.core.clock import name_days, runs_of
 from footfall.core.errors import InputError, nearest
 from footfall.core.messages import counted
+from footfall.inputs.tally import read_lines
 from footfall.metrics import web
 from footfall.metrics.period import Period
 from footfall.warehouse.findings import Finding
@@ -20,7 +22,6 @@ from footfall.web.verdicts import FileDay
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
-LINES = {"hits": "hit_lines", "events": "event_lines", "podcast": "podcast_unparsed"}
 NAMED_AT_MOST = 3
 _NOT_COUNTED = {"hits": "lines were rejected", "events": "rows were left out", "podcast": "log lines were left out"}
 _CAUSES = {
@@ -127,9 +128,9 @@ def undated_problems(workspace: Workspace) -> list[Problem]:
         for row in marts.latest_checks(workspace)
         if row["status"] in ("fail", "warn") and (row["check"] in _UNDATED or row["expected"] == verdicts.AN_ANSWER)
     ]
-    for source, table in LINES.items():
-        rows = marts.read_days(workspace, table, [None]).to_pylist() if marts.has(workspace, table) else []
-        found += _of_lines(workspace, source, verdicts.file_days(rows))
+    for source in marts.RECORDS:
+        rows = read_lines(workspace, source)
+        found += _of_lines(workspace, source, verdicts.file_days(rows.filter(pc.is_null(rows["date"])).to_pylist()))
     return sorted(found, key=lambda problem: problem.level)
 
 
@@ -145,13 +146,11 @@ def marks(workspace: Workspace, source: str) -> dict[date, object]:
 
 def _file_days(workspace: Workspace, source: str, period: Period | None) -> list[FileDay]:
     """Without those that belong to no day."""
-    if source not in LINES:
-        raise InputError(f"There is no input {source!r}. {nearest(source, LINES)}")
-    if not marts.has(workspace, LINES[source]):
-        return []
-    bounds = (period.first, period.last) if period else ()
-    rows = marts.read(workspace, LINES[source], *bounds)
-    found = verdicts.file_days(rows.filter(pc.is_valid(rows["date"])).to_pylist())
+    if source not in marts.RECORDS:
+        raise InputError(f"There is no input {source!r}. {nearest(source, marts.RECORDS)}")
+    rows = read_lines(workspace, source)
+    is_wanted = pc.is_in(rows["date"], pa.array(period.days, pa.date32())) if period else pc.is_valid(rows["date"])
+    found = verdicts.file_days(rows.filter(is_wanted).to_pylist())
     return _whole_days(workspace, found) if source == "podcast" and found else found
 
 

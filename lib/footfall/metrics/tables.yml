@@ -15,10 +15,7 @@ tables:
   identities: One row for each cookie that belongs to a known user, on its first day
   checks: One row for each check, each time that it ran
   checked_days: What the checks counted on each day of hits
-  hit_lines: Lines of hits by day, file and outcome
-  event_lines: Rows of the event files by day, file and outcome
   event_hours: Events of the event files by day and hour
-  podcast_unparsed: Log lines that could not be parsed, by day and file
   event_days: One row for each day of the event files
   episode_stats: Downloads by tenant, day, episode and app
   podcast_downloads: Downloads by tenant, day, episode, app, device and country together
@@ -88,9 +85,6 @@ columns:
   mismatches: The published figures that differ from what the events give
   with_visit_id: Sessions with a VisitID
   agreeing: Those that are exactly one of the tracker's visits
-  file: The file's name, or the Kafka topic
-  hit_lines.lines: Lines. A reject has the day of the accepted line before it, and none if its file has no such line
-  event_lines.lines: Rows. One with no time has the day of the row before it
   tenant_id: The show, or null for lines that belong to none
   episode_id: The episode, as its path names it
   client_name: The app, as the lists name it

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from footfall.core import clock, engine
 from footfall.core.state import read_state, write_state
-from footfall.inputs.tally import Tally, lines_table
+from footfall.inputs.tally import Tally, lines_table, save_lines
 from footfall.podcast import imported, subscribers
 from footfall.podcast.caveats import Totals
 from footfall.podcast.days import Calendar
@@ -120,7 +120,7 @@ def publish(workspace: Workspace, store: Store, catalogue: Catalogue, history: p
     }
     marts.publish(workspace, "podcast_days", pa.table(status))
     logs = ((store.memory.sources.get(number), Tally(**tally)) for number, tally in state.unparsed.items())
-    marts.publish_changes(workspace, "podcast_unparsed", lines_table((log.name, tally) for log, tally in logs if log))
+    save_lines(workspace, "podcast", lines_table((log.name, tally) for log, tally in logs if log))
     write_state(record, {"origin": state.origin, "version": state.version, "tables": names, "given": given})
 
 

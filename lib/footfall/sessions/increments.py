@@ -27,6 +27,7 @@ from footfall.inputs import files
 from footfall.inputs.intake import Intake
 from footfall.inputs.marks import among
 from footfall.inputs.memory import Memory, Source
+from footfall.inputs.tally import save_lines
 from footfall.sessions import arrivals, folding, format1, row_marks, tallies
 from footfall.sessions.entries import SPANS, Entry, Unfolded
 from footfall.sessions.files import write_parquet
@@ -155,7 +156,7 @@ def _memory_of(workspace: Workspace, state: dict[str, Any]) -> Memory:
 
 def _find(workspace: Workspace) -> list[files.Found]:
     """What the workspace wrote itself is no input, though a folder or a glob may take it in."""
-    data, own = workspace.data, ["intake", "scratch", "locks", "workspace.json"]
+    data, own = workspace.data, ["intake", "lines", "scratch", "locks", "workspace.json"]
     outputs = [workspace.sessionised, workspace.marts, workspace.warehouse, workspace.podcast, workspace.reports]
     outputs += [workspace.web_state, workspace.checks_state, workspace.last_run, workspace.forgotten]
     outputs += [data / name for name in own]
@@ -286,11 +287,11 @@ class Change:
 
 
 def _publish(workspace: Workspace, days: list[Day], entries: list[Entry], memory: Memory) -> None:
+    save_lines(workspace, "events", tallies.lines_of(entries, memory))
     if not days and not any(workspace.sessionised.glob("*.parquet")):
-        marts.withdraw(workspace, "event_days", "event_lines", "event_hours")
+        marts.withdraw(workspace, "event_days", "event_hours")
         return
     schema = pa.schema({"date": pa.date32()} | dict.fromkeys(Day._fields[1:], pa.int64()))
     rows = [day._asdict() | {"date": date.fromisoformat(day.date)} for day in days]
     marts.publish_changes(workspace, "event_days", pa.Table.from_pylist(rows, schema))
-    marts.publish_changes(workspace, "event_lines", tallies.lines_of(entries, memory))
     marts.publish_changes(workspace, "event_hours", tallies.hours_of(entries))

@@ -9,7 +9,7 @@ import pyarrow as pa
 from footfall.core import clock
 from footfall.core.errors import CHECKS_FAILED, FootfallError, InputError
 from footfall.core.state import read_state, write_state
-from footfall.inputs.tally import Tally
+from footfall.inputs.tally import Tally, save_lines
 from footfall.warehouse import checks as layers
 from footfall.warehouse.balance import Scope, balance
 from footfall.warehouse.checks import Subject
@@ -131,7 +131,7 @@ def _rejects(subject: Subject) -> Finding:
         lines, parts = tally_lines(workspace, subject.warehouse, known)
         stored = {key: {"messages": part.messages, "tally": vars(part.tally)} for key, part in parts.items()}
         write_state(workspace.checks_state, state | {"warehouse": subject.warehouse.name, "parts": stored})
-        marts.publish_changes(workspace, "hit_lines", lines)
+        save_lines(workspace, "hits", lines)
     days, names = set(scope.days), {load["load"] for load in scope.loads}
     is_attached = workspace.settings.warehouse.attach  # its loads have no names
     files = verdicts.file_days(lines.to_pylist())

@@ -57,6 +57,7 @@ class Workspace:
         self.sessionised = self.data / "sessionised"
         self.podcast = self.data / "podcast"
         self.web_state = self.data / "web.json"
+        self.lines = self.data / "lines"
         self.checks_state = self.data / "checks.json"
         self.forgotten = self.data / "forgotten.json"
         self.last_run = self.data / "last_run.json"
