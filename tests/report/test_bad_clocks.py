@@ -65,7 +65,7 @@ def shown(book, day):
 def test_one_stray_record_changes_no_other_day(stray):
     book = take_in(".", "june", JUNE)
     june = {name: book.mart(name, JUNE[0], JUNE[-1]) for name in ("daily_traffic", "sources", "retention")}
-    status, page, health = status_of(book.workspace)["data"], shown(book, JUNE[-1]), book.validate().findings
+    health, status, page = book.validate().findings, status_of(book.workspace)["data"], shown(book, JUNE[-1])
     written = Path("data/marts/daily_traffic/2026-06.parquet").stat().st_mtime_ns
     book = take_in(".", "stray", [stray], visitors=1)
     assert Path("data/marts/daily_traffic/2026-06.parquet").stat().st_mtime_ns == written

@@ -21,7 +21,7 @@ def kinds_for(workspace: Workspace, scope: Scope, only: str | None = None, needs
     stored = [name for name, tables in _TABLES.items() if any(marts.has(workspace, table) for table in tables)]
     if not stored and needs_data:
         raise InputError(f"{workspace.root} has no figures yet. Give `footfall run` some hits, events or logs.")
-    kinds, refusals = [], list[InputError]()
+    kinds, refusals = [], dict[str, InputError]()
     for subject in (name for name in stored if only in (None, name)):
         name = "show" if subject == "podcast" and scope.segment.only_value("tenant") is not None else subject
         try:
@@ -29,11 +29,11 @@ def kinds_for(workspace: Workspace, scope: Scope, only: str | None = None, needs
                 pages.check(scope)
             kinds.append(name)
         except InputError as refusal:
-            # The refusal to show is that of a subject which knows the segment's dimensions.
-            is_known = {*scope.segment.dimensions} <= {*ask.subject_named(subject).DIMENSIONS}
-            refusals.insert(0 if is_known else len(refusals), refusal)
+            refusals[subject] = refusal
     if refusals and not kinds:
-        raise refusals[0]
+        # The refusal to show is that of a subject which knows the segment's dimensions.
+        knowing = (name for name in refusals if {*scope.segment.dimensions} <= {*ask.subject_named(name).DIMENSIONS})
+        raise refusals[next(knowing, next(iter(refusals)))]
     if needs_data:
         _require_data(workspace, scope, kinds)
     return kinds
