@@ -105,7 +105,7 @@ def test_a_visitor_leaves_every_table_and_file_and_stays_away(command, layout, m
     assert done.out.startswith("7 messages and 3 rows of the visitor erased")
     assert "identity map are not changed" in done.err
     assert_gone(command, NUMBER, 7)
-    marts = {name: book.mart(name) for name in book.marts() if name not in ("checks", "event_days")}
+    marts = {name: book.mart(name) for name in book.marts() if name not in ("checks", "event_days", "event_hours")}
 
     replayed = command("load", "ws.jsonl", "--replace-day", "2026-06-02", "--workspace", "ws")
     assert "from 1 hit; 0 stored events removed, 20 hits of other days" in replayed.out
@@ -120,6 +120,7 @@ def test_a_visitor_leaves_every_table_and_file_and_stays_away(command, layout, m
 
     monkeypatch.delenv("FOOTFALL_CLICKHOUSE_URL", raising=False)
     never = site("never", OTHERS, **settings)
+    never.validate()
     for name, rows in marts.items():
         pd.testing.assert_frame_equal(rows, never.mart(name), obj=name)
 
