@@ -81,7 +81,7 @@ def test_pages_load_nothing_fit_the_screen_and_keep_text_as_text(book, browser, 
         tab.evaluate("document.querySelectorAll('details').forEach(numbers => numbers.open = true)")
         assert tab.evaluate("document.documentElement.scrollWidth") <= width, page
         assert tab.evaluate(
-            "[...document.querySelectorAll('.card')].every(card => card.scrollWidth <= card.clientWidth)"
+            "[...document.querySelectorAll('.card, .scroll')].every(card => card.scrollWidth <= card.clientWidth)"
         ), page
         assert tab.locator("script, img, link[href^=http], b:not(.status), [role=img]:not([aria-label])").count() == 0
         for link in tab.evaluate("[...document.links].map(link => decodeURIComponent(link.pathname))"):

@@ -71,7 +71,7 @@ def test_each_page_links_the_ones_before_and_after(shop):
     assert (links["Week 24"], links["June 2026"]) == ("../2026-W24/index.html", "../2026-06/index.html")
     assert page_of(shop, "2026-W23").links["Week 24 →"] == "../2026-W24/index.html"
     index = Page(shop.workspace.reports)
-    assert index.headlines["Revenue EUR"] == "960.00" and "Week 24 70 visitors · 1,260.00 EUR" in index.text
+    assert index.headlines["Revenue EUR"] == "960.00" and "Week 24 70 visitors · Revenue EUR 1,260.00" in index.text
 
 
 def test_the_best_earner_is_in_sight_and_the_rest_add_up(shop):

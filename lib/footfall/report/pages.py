@@ -33,7 +33,7 @@ class Part:
     def of(cls, section: Section) -> Self:
         known = [line for line in section.headlines if line.text != UNKNOWN]
         figures = [f"{line.text} {line.name[0].lower()}{line.name[1:]}" for line in known[:1]]
-        figures += [f"{line.text} {line.name.removeprefix('Revenue ')}" for line in known[1:] if line.style == "money"]
+        figures += [f"{line.name} {line.text}" for line in known[1:] if line.style == "money"]
         if figures and (flags := section.covers.partition("(")[2]):
             figures[-1] += f" ({flags}"
         html, headlines = render_part("body", section), render_part("headlines", section)
