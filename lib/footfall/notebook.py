@@ -81,14 +81,16 @@ def _parameters_of(variables: Mapping[str, Any]) -> _Parameters:
     if injected.keys() & {*DAYS}:  # a range that is passed replaces a day that was left, and the other way round
         names -= {*DAYS} - injected.keys()
     settings = variables[OF_THE_RUN] if is_run else {name: values[name] for name in names}
-    own = [name for name in typed if name not in {*names, *OF_A_PAGE} and "In" in variables]
+    own = [name for name in typed if name not in {*names, *OF_A_PAGE} and _has_history(variables)]
     return _Parameters({name: value for name, value in settings.items() if value is not None}, own)
 
 
 def _cells(variables: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """What the parameters cell assigns, and what papermill's does. Outside a notebook, all the variables count."""
-    if "In" not in variables:
-        return dict(variables), {}
+    """What the parameters cell assigns, and what papermill's does. With no record of the cells, all variables count."""
+    if not _has_history(variables):
+        if "In" in variables and "workspace" not in variables:
+            return {}, {}
+        return {name: value for name, value in variables.items() if name not in ("In", "Out")}, {}
     # A kernel is not told a cell's tags. The parameters cell is the last one run that says where the data is.
     sources = [*variables["In"], ""]
     cells = [parameters.assigned(source) for source in sources]
@@ -102,6 +104,11 @@ def _cells(variables: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
     return cells[place], cells[place + 1] if sources[place + 1].startswith(_INJECTED) else {}
 
 
+def _has_history(variables: Mapping[str, Any]) -> bool:
+    """A script has none, and nbval tells the kernel to keep none."""
+    return any(variables.get("In", ()))
+
+
 def _names_a_workspace(source: str, cell: dict[str, Any]) -> bool:
     if re.search(r"(?m)^workspace *= *\w+\.workspace\b", source):  # it asks a workbook that is open already
         return False
@@ -110,6 +117,8 @@ def _names_a_workspace(source: str, cell: dict[str, Any]) -> bool:
 
 def _workspace_of(given: dict[str, Any]) -> Workspace:
     wants_sample = str(given.get("demo")).lower() == "true"
+    if not wants_sample:
+        given.pop("demo", None)  # the cell's default must not overrule a params file
     here = enclosing_workspace()
     if "PYTEST_CURRENT_TEST" in os.environ and Path.cwd() == shipped("notebooks").resolve():
         here = None  # nbval compares the shipped notebooks with the sample, even in a checkout that is a workspace
@@ -145,9 +154,16 @@ def _introduction(book: Workbook) -> str:
     if workspace.is_demo:
         what = "THIS IS THE SAMPLE: generated data, not yours. For your own, set `workspace` in the parameters cell."
     held = {name: strays.regular_days(marts.records_by_day(workspace, source)) for source, name in _INPUT_NAMES.items()}
-    lines = [f"Days with {name}: {_stretch(days)}" for name, days in held.items() if days] or ["No day has data yet."]
+    lines = [f"Days with {name}: {_stretch(days)}" for name, days in held.items() if days] or [
+        "No day has been counted yet."
+    ]
     reported = f"Reported day{'s' * (len(book.days) > 1)}: {clock.name_days(book.days)}"
-    if any(held.values()) and all(set(days).isdisjoint(book.days) for days in held.values()):
+    if not any(held.values()):
+        is_chosen = book.settings.date or book.settings.date_to
+        reported = (
+            reported if is_chosen else "Reported day: yesterday, or else the newest day that turns out to have data"
+        )
+    elif all(set(days).isdisjoint(book.days) for days in held.values()):
         reported += ", for which there is no data so far"
     elif book.days != workspace.reported_days():
         reported += ", since yesterday has no data. Set `date` for another."

@@ -134,6 +134,7 @@ def stored(folder, days):
     root = folder / f"metrics-{HITS}-{days}"
     if not (root / "whole").exists():
         shutil.rmtree(root, ignore_errors=True)
+        root.mkdir(parents=True)
         book = footfall.open(root, timezone="UTC")
         with connection.connect(book.workspace, is_writer=True) as warehouse:
             cluster.require(warehouse, [schema.EVENT])

@@ -27,6 +27,8 @@ def book(tmp_path_factory):
         ("book.metrcs", "Did you mean 'metrics'?"),
         ("footfall.opne", "Did you mean 'open'?"),
         ("book.metrics('visitors', peroid='7d')", "takes no 'peroid'. Did you mean 'period'?"),
+        ("book.metrics('visitors', where=3)", "In metrics(), `where` cannot be 3."),
+        ("book.recent_events('ten')", "`limit` cannot be 'ten'."),
         ("book.mart()", "missing a required argument: 'name'"),
         ("book.mart('sources', counter='one')", "A counter is a whole number"),
         ("footfall.sessionise([], gapp='5m')", "Did you mean 'gap'?"),

@@ -112,6 +112,12 @@ def test_any_setting_can_be_typed_computed_or_injected(site):
     assert (book.settings.sessions.gap, book.days) == ("5m", [date(2026, 6, 1), date(2026, 6, 2)])
 
 
+def test_a_kernel_that_keeps_no_history_as_under_nbval(site):
+    assert footfall.begin({"In": [""], "Out": {}, "workspace": "site"}).workspace.root == site
+    with pytest.raises(footfall.InputError, match="has not been run"):
+        footfall.begin({"In": [""], "Out": {}})
+
+
 def test_the_day_holds_when_more_data_arrives(site):
     book = begin("workspace = 'site'")
     counted([request("2026-06-05 10:00")], "site")

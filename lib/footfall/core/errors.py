@@ -4,13 +4,15 @@ import difflib
 import functools
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any, ParamSpec, TypeVar
+from types import UnionType
+from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
 
 P = ParamSpec("P")
 R = TypeVar("R")
 E = TypeVar("E", bound=BaseException)
 
 CHECKS_FAILED = "Checks failed"  # opens that error, which reaches the runner from a kernel as text
+_SEE_EXAMPLE = "Shift-Tab, or help(), shows an example."
 
 
 class FootfallError(Exception):
@@ -66,7 +68,7 @@ def plain_errors(call: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(call)
     def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
-        _check_arguments(call, arguments, keywords)
+        bound = _bind(call, arguments, keywords)
         try:
             return call(*arguments, **keywords)
         except KeyboardInterrupt as error:
@@ -74,19 +76,35 @@ def plain_errors(call: Callable[P, R]) -> Callable[P, R]:
         except Exception as error:
             if expected := explain(error):
                 briefly(error, f"{type(expected).__name__}: {expected}")
+            elif isinstance(error, TypeError | AttributeError | ValueError) and (name := _of_wrong_kind(bound)):
+                fault = f"`{name}` cannot be {bound.arguments[name]!r:.60}."
+                raise briefly(TypeError(f"In {call.__name__}(), {fault} {_SEE_EXAMPLE}")) from error
             raise
 
     return checked
 
 
-def _check_arguments(call: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+def _bind(call: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> inspect.BoundArguments:
     signature = inspect.signature(call)
     try:
-        signature.bind(*arguments, **keywords)
+        return signature.bind(*arguments, **keywords)
     except TypeError as error:
         names = [name for name in signature.parameters if name != "self"]
         takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
         unknown = [name for name in keywords if name not in names and not takes_any]
         fault = f"takes no {unknown[0]!r}. {nearest(unknown[0], names)}" if unknown else f"was called wrongly: {error}."
         usage = f"{call.__name__}({', '.join(names)})"
-        raise briefly(TypeError(f"{usage} {fault} Shift-Tab, or help(), shows an example.")) from None
+        raise briefly(TypeError(f"{usage} {fault} {_SEE_EXAMPLE}")) from None
+
+
+def _of_wrong_kind(bound: inspect.BoundArguments) -> str | None:
+    """The first argument that its annotation does not allow."""
+
+    def suits(value: Any, kind: Any) -> bool:
+        if get_origin(kind) in (Union, UnionType):
+            return any(suits(value, each) for each in get_args(kind))
+        kind = get_origin(kind) or kind
+        return kind in (Any, inspect.Parameter.empty) or not isinstance(kind, type) or isinstance(value, kind)
+
+    declared = bound.signature.parameters
+    return next((name for name, value in bound.arguments.items() if not suits(value, declared[name].annotation)), None)

@@ -88,8 +88,10 @@ def meant_by(name: str, value: Any, root: Path) -> str | None:
 def differs(name: str, value: Any, workspace: Workspace) -> bool:
     """Whether a setting that was left in a cell says something else than the workspace's."""
     settings = workspace.settings
-    if value is None or name == "params":
-        return value is not None
+    if value is None or (name == "demo" and value is False):  # as the notebooks are shipped
+        return False
+    if name == "params":
+        return True
     if name == "timezone":
         return bool(value != workspace.zone)
     try:

@@ -8,7 +8,7 @@ from footfall.run.plan import digest_of, read_notebook
 from footfall.workspace.folder import Workspace, shipped
 from footfall.workspace.settings import PARAMS_FILE
 
-_THIS_ONE = 'workspace = "."  # the workspace that this notebook lies in, or the path of another'
+_THIS_ONE = 'workspace = "."  # the one that this notebook lies in, or the path of another'
 
 
 def initialise(workspace: Workspace) -> str:
