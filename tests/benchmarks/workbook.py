@@ -1,6 +1,7 @@
 """A daily run against papermill's bare cost, and every interface on a tiny input and on ten times the usual."""
 
 import json
+import os
 import shutil
 import sys
 from datetime import date
@@ -60,6 +61,18 @@ def daily(folder):
     show("footfall run", ours, f"{ours.seconds / bare.seconds:.2f}x the bare notebooks")
 
 
+def nothing_new(folder):
+    """RELEASE names the `lib` folder of another release, which is then timed beside this one."""
+    hits, workspace, timings = inputs(folder, 1)[0], folder / "workspace", []
+    for label, library in {"the other release": os.environ.get("RELEASE"), "this one": ""}.items():
+        if library is not None:
+            shutil.rmtree(workspace, ignore_errors=True)
+            command = [*(["env", f"PYTHONPATH={library}"] if library else []), *run(workspace, "--hits", hits, "--date", DAY)]
+            show(f"four stages, {label}", timed(command, repeats=1))
+            timings.append(timing := timed(command))
+            show("  with nothing new", timing, f"{timing.seconds / timings[0].seconds:.2f}x")
+
+
 def start(folder):
     floor = show("importing duckdb, numpy, pyarrow", timed(python("import duckdb, numpy, pyarrow.parquet"), repeats=15))
     (folder / "small.csv").write_text(
@@ -113,4 +126,4 @@ def wide(folder):
 
 
 if __name__ == "__main__":
-    main(__doc__, daily=daily, start=start, wide=wide)
+    main(__doc__, daily=daily, nothing_new=nothing_new, start=start, wide=wide)

@@ -88,8 +88,8 @@ def test_pages_load_nothing_fit_the_screen_and_keep_text_as_text(book, browser, 
             assert Path(link).is_file()
     assert requested == [page.as_uri() for page in pages]
     tab.goto((reports / f"{LAST}/index.html").as_uri())
-    for spelling in (MARKUP.lower(), MARKUP):  # as a campaign, and as a browser
-        assert tab.get_by_role("rowheader", name=spelling, exact=True).count() == 1
+    for spelling, tables in {MARKUP.lower(): 2, MARKUP: 1}.items():  # as a campaign, and as a browser
+        assert tab.get_by_role("rowheader", name=spelling, exact=True).count() == tables
     assert tab.get_by_role("link", name="<script>alert(1)").count() == 1
 
 

@@ -18,6 +18,7 @@ from conftest import ROOT
 from support.cluster import PASSWORD
 from support.hits import day_of_hits, write
 from support.logs import request
+from support.reading import files_in
 from support.machine import wait_until
 
 FOOTFALL = [sys.executable, "-m", "footfall"]
@@ -44,7 +45,7 @@ def own_notebook(name, *sources):
 
 
 def pages(workspace):
-    return {path.relative_to(workspace): path.read_bytes() for path in Path(workspace).glob("reports/**/*.html")}
+    return files_in(Path(workspace) / "reports")
 
 
 @pytest.mark.slow
@@ -74,7 +75,7 @@ def test_the_same_inputs_give_the_same_pages_in_any_zone_and_folder_and_no_addre
     assert stages(done) == ["load", "sessionise", "validate", "web_report", "podcast_count", "podcast_report"]
     assert done.stdout == f"{Path(odd).resolve()}/reports/2026-06-02/index.html\n"
     run("--workspace", "plain", *inputs, TZ="Asia/Tokyo")
-    assert pages(odd) == pages("plain") and len(pages("plain")) == 5
+    assert pages(odd) == pages("plain") and sum(name.endswith(".html") for name in pages("plain")) == 9
     kept = [path for path in Path("plain").rglob("*") if path.is_file() and "warehouse" not in path.parts]
     book = footfall.open("plain")
     everything = b"".join(path.read_bytes() for path in kept).decode("latin-1") + done.stderr

@@ -31,6 +31,10 @@ class Step:
         return stage_named(self.name)
 
     @property
+    def is_shipped(self) -> bool:
+        return self.notebook.parent == shipped("notebooks")
+
+    @property
     def is_own(self) -> bool:
         return self.name not in STAGES
 

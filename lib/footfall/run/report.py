@@ -8,7 +8,7 @@ from footfall.report.asked import kinds_for
 from footfall.report.editor import kind_named
 from footfall.report.scope import Scope
 from footfall.run import parameters
-from footfall.run.plan import parameters_for, plan_of, read_notebook
+from footfall.run.plan import Step, parameters_for, plan_of, read_notebook
 from footfall.workspace.folder import Workspace
 
 
@@ -19,7 +19,7 @@ def write_report(workspace: Workspace, scope: Scope, out: Path, params: Path | N
         for kind in map(kind_named, kinds_for(workspace, scope)):
             (step,) = plan_of(workspace, [f"{kind.subject}_report"])
             if step.notebook.parent == workspace.notebooks and _writes_one_page(step.notebook):
-                _execute(workspace, step.notebook, scope, folder, params)
+                _execute(workspace, step, scope, folder, params)
             else:  # the shipped notebooks list every chart, so no kernel is needed
                 with kind(workspace) as pages:
                     pages.write_alone(kind.full_layout(), scope, folder)
@@ -33,15 +33,11 @@ def _writes_one_page(notebook: Path) -> bool:
     return any("out" in parameters.assigned("".join(cell["source"])) for cell in read_notebook(notebook)["cells"])
 
 
-def _execute(workspace: Workspace, notebook: Path, scope: Scope, folder: Path, params: Path | None) -> None:
+def _execute(workspace: Workspace, step: Step, scope: Scope, folder: Path, params: Path | None) -> None:
     from footfall.run.kernels import kernels
 
     where = [f"{one.dimension}{'!' * one.is_negated}={value}" for one in scope.segment for value in one.values]
     page = {"period": str(scope.period), "where": where, "out": str(folder)}
-    with kernels(workspace.root, ["report.editor"]) as pool:
-        pool.execute(
-            notebook,
-            folder / notebook.name,
-            parameters_for(workspace, notebook, params, scope.period.last, **page),
-            is_own=False,
-        )
+    given = parameters_for(workspace, step.notebook, params, scope.period.last, **page)
+    with kernels(workspace.root, [step]) as pool:
+        pool.execute(step, folder / step.notebook.name, given)

@@ -55,14 +55,14 @@ def _execute(
 
     executed: dict[Step, Any] = {}
     failures: dict[Step, FootfallError] = {}
-    with kernels(workspace.root, [step.stage.module for step in parameters]) as pool:
+    with kernels(workspace.root, list(parameters)) as pool:
         for number, (step, given) in enumerate(parameters.items(), 1):
             started, saved = time.monotonic(), folder / "notebooks" / step.notebook.name
             if blocked := [other.name for other in failures if other.name in step.stage.needs]:
                 status, detail = "skipped", f"skipped, since {blocked[0]} failed"
             else:
                 try:
-                    executed[step] = pool.execute(step.notebook, saved, given, step.is_own)
+                    executed[step] = pool.execute(step, saved, given)
                     status, detail = "ok", _summary(executed[step])
                 except FootfallError as error:
                     failures[step], status, detail = error, "failed", "failed"
@@ -87,10 +87,9 @@ def _summary(notebook: Any) -> str:
 def _summed_up(failures: dict[Step, FootfallError], folder: Path) -> FootfallError:
     lines = []
     for step, error in failures.items():
-        lines += [
-            f"The stage {step.name} failed: {error}",
-            f"Its notebook: {folder / 'notebooks' / step.notebook.name}",
-        ]
+        lines.append(f"The stage {step.name} failed: {error}")
+        if (saved := folder / "notebooks" / step.notebook.name).exists():
+            lines.append(f"Its notebook: {saved}")
     lines += [f"The report: {folder / 'index.html'}"] if (folder / "index.html").exists() else []
     is_input = all(isinstance(error, InputError) for error in failures.values())
     return (InputError if is_input else FootfallError)("\n".join(lines))
