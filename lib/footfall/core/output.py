@@ -8,28 +8,41 @@ import pyarrow as pa
 from footfall.core import engine
 
 TERMINAL_ROWS = 200
+ROWS_AT_ONCE = 60_000  # planning a query takes as long as running it on thousands
 # A spreadsheet would run a cell that starts with one of these, so text that does gets an apostrophe in front.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_IN_FORMULA, _IN_QUOTES = b"=+-@\t\r", b'",;\t\r\n'
 
 
-def _cell(place: int, kind: pa.DataType) -> str:
-    value = f"#{place}::VARCHAR"
-    if pa.types.is_decimal(kind) and kind.scale > 2:
-        value = rf"regexp_replace({value}, '(\.\d\d\d*?)0+$', '\1')"
-    elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
-        # The cheap tests spare most cells a regular expression.
-        may_run = f"(ascii({value}) <= 45 OR ascii({value}) IN (61, 64)) AND {value} <> ''"
-        needs_quotes = " OR ".join(f"contains({value}, chr({ord(mark)}))" for mark in '",;\t\r\n')
-        value = rf"if({may_run}, regexp_replace({value}, '{_FORMULA}', '''\1'), {value})"
-        value = f"""if({needs_quotes}, '"' || replace({value}, '"', '""') || '"', {value})"""
-    return f"coalesce({value}, '')"
+def _marks_in(column: pa.ChunkedArray) -> set[int]:
+    """The troublesome characters that its cells may hold. Searching a column is far quicker than testing each cell."""
+    kind, marks = column.type, {*_IN_FORMULA, *_IN_QUOTES}
+    if pa.types.is_string(kind):
+        text = b"".join(chunk.buffers()[2] or b"" for chunk in column.chunks)
+        return {mark for mark in marks if mark in text}
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    return set() if is_number or pa.types.is_date(kind) or pa.types.is_timestamp(kind) else marks
+
+
+def _cell(value: str, column: pa.ChunkedArray) -> str:
+    """SQL for a column's cells, given its `value` as text."""
+    if pa.types.is_decimal(column.type) and column.type.scale > 2:
+        return rf"regexp_replace({value}, '(\.\d\d\d*?)0+$', '\1')"
+    marks, cell = _marks_in(column), value
+    # A list begins with its bracket. The cheap test spares most other cells a regular expression.
+    if marks.intersection(_IN_FORMULA) and not pa.types.is_list(column.type):
+        cell = rf"if(ascii({value}) <= ascii('@'), regexp_replace({value}, '{_FORMULA}', '''\1'), {value})"
+    if tests := [f"contains({value}, '{chr(mark)}')" for mark in _IN_QUOTES if mark in marks]:
+        cell = f"""if({" OR ".join(tests)}, '"' || replace({cell}, '"', '""') || '"', {cell})"""
+    return cell
 
 
 def csv_lines(rows: pa.Table) -> list[bytes]:
     """One for each row, without its end."""
-    cells = ", ".join(_cell(place, kind) for place, kind in enumerate(rows.schema.types, 1))
-    unnamed = rows.rename_columns([f"c{place}" for place in range(rows.num_columns)])
-    lines = engine.evaluate(f"SELECT encode(concat_ws(',', {cells})) FROM rows", unnamed)[0].to_pylist()
+    rows = rows.rename_columns([f"c{place}" for place in range(rows.num_columns)])
+    cells = ", ',', ".join(map(_cell, rows.column_names, rows.columns))
+    query = f"SELECT encode(concat({cells})) FROM (SELECT COLUMNS(*)::VARCHAR FROM rows)"
+    lines = engine.evaluate(query, rows)[0].to_pylist()
     # A lone empty cell is quoted, or its row would be read as a blank line.
     return lines if rows.num_columns > 1 else [line or b'""' for line in lines]
 
@@ -44,15 +57,23 @@ def _header(rows: pa.Table) -> pa.Table:
     return engine.evaluate(f"SELECT {cells}", rows.select([0]), names=rows.column_names)
 
 
-def write_csv(tables: Iterable[pa.Table]) -> None:
-    def parts() -> Iterator[pa.Table]:
-        for number, rows in enumerate(tables):
-            if not number:
-                yield _header(rows)
-            yield from (rows[start : start + 50_000] for start in range(0, len(rows), 50_000))
+def _parts(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """The header, and then the rows in parts of one size."""
+    waiting = None
+    for rows in tables:
+        if waiting is None:
+            yield _header(rows)
+        waiting = rows if waiting is None else pa.concat_tables([waiting, rows])
+        while len(waiting) >= ROWS_AT_ONCE:
+            yield waiting[:ROWS_AT_ONCE]
+            waiting = waiting[ROWS_AT_ONCE:]
+    if waiting:
+        yield waiting
 
+
+def write_csv(tables: Iterable[pa.Table]) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.writelines(engine.in_parallel(_lines, parts()))
+    sys.stdout.buffer.writelines(engine.in_parallel(_lines, _parts(tables)))
     sys.stdout.buffer.flush()
 
 
