@@ -29,6 +29,15 @@ for name in [name for name in os.environ if name.startswith(("FOOTFALL_", "PG"))
     del os.environ[name]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever needs the two shards is slow. With `layout`, the embedded warehouse is its quick sample."""
+    for item in items:
+        layout = item.callspec.params.get("layout") if hasattr(item, "callspec") else None
+        if layout == "two shards" or "running_cluster" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.slow)
+
+
 class Outcome(NamedTuple):
     status: int
     out: str

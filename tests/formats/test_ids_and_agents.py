@@ -38,6 +38,7 @@ def test_agents_give_browser_system_and_device():
     assert clients["DeviceCategory"].to_pylist() == ["1", "2", None, None]
 
 
+@pytest.mark.slow
 def test_the_identity_map_takes_the_sources_own_ids(tmp_path):
     path = tmp_path / "people.csv"
     path.write_text("user_id,cookie\nann,fa-12\nbo,42.0\n")

@@ -59,6 +59,7 @@ def built(name="."):
     return book
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("user", ["writer", "odd_writer", "odd_reader"])
 def test_every_type_arrives_as_itself(log_in, user):
     day, time = date(2026, 6, 1), datetime(2026, 6, 1, 9, 30, tzinfo=UTC)
@@ -129,6 +130,7 @@ def test_a_read_only_user_gets_the_same_rows_after_a_redelivery(log_in, nodes, c
         book.sql("SELECT count() FROM merge('ods', '^event_dist$')")
 
 
+@pytest.mark.slow
 def test_a_setting_that_would_change_answers_and_is_locked_is_named(log_in, command):
     log_in("cut_short")
     assert "read_overflow_mode = throw" in command("sql", "SELECT 1", status=2).err

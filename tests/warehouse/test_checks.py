@@ -38,6 +38,7 @@ def on_each_shard(layout, statement):
         footfall.open().sql(statement, write=True)
 
 
+@pytest.mark.slow
 def test_all_pass_after_a_redelivery_a_merge_a_replay_and_expiry(command, layout, loaded, monkeypatch):
     assert verdicts() == {}
     load(day_of_hits(Title="edited")[::-1])
@@ -53,6 +54,7 @@ def test_all_pass_after_a_redelivery_a_merge_a_replay_and_expiry(command, layout
     assert history["checked_at"].nunique() == 6
 
 
+@pytest.mark.slow
 def test_rejects_that_vanish_are_excused_only_once_expired(command, monkeypatch):
     load([*day_of_hits("2026-06-02", count=200), "broken"])
     on_each_shard(None, "TRUNCATE TABLE ods.event_errors_rep")
@@ -71,11 +73,13 @@ def test_rows_deleted_from_one_shard(command, layout, loaded):
     assert verdicts()["Layer balance"] == "fail"
 
 
+@pytest.mark.slow
 def test_sessions_that_vanished(command, layout, loaded):
     on_each_shard(layout, f"ALTER TABLE dds.session_rep DELETE WHERE ClientID = 3 {SYNC}")
     assert verdicts() == {"Sessions cover events": "fail"}
 
 
+@pytest.mark.slow
 def test_a_mart_that_does_not_add_up(command):
     load(day_of_hits("2026-06-02"))
     pages = next(Path("data/marts/pages").glob("*.parquet"))
@@ -96,6 +100,7 @@ def test_a_row_on_the_wrong_shard_and_on_both(command, cluster):
     command("check", status=1)
 
 
+@pytest.mark.slow
 def test_a_column_without_its_zone(command, layout, loaded):
     statement = "ALTER TABLE ods.event_rep MODIFY COLUMN UTCEventTime DateTime"
     layout.run(1, statement) if layout else command("sql", "--write", statement)
@@ -122,6 +127,7 @@ def test_an_insert_that_waits_in_the_queue(command, cluster):
     assert verdicts()["Delivery"] == "fail"
 
 
+@pytest.mark.slow
 def test_health_warns_unless_told_to_fail(command):
     week_before = day_of_hits("2026-05-26", count=200, first=500)
     late_evening = [visit(50 + n, "2026-06-01T23:30:00", 900 + n, EventDate="2026-06-02") for n in range(5)]
@@ -135,6 +141,7 @@ def test_health_warns_unless_told_to_fail(command):
     assert verdicts(warehouse=lenient | {"max_reject_share": 0.5}) == {"Health: rejects": "warn"}
 
 
+@pytest.mark.slow
 def test_disagreement_with_visit_id_only_warns(command):
     load([visit(1, f"2026-06-02T20:0{n}:00", n, VisitID=n) for n in range(1, 5)])
     assert verdicts(warehouse={"health_fails": True}) == {"Agreement with VisitID": "warn"}

@@ -4,6 +4,8 @@ import random
 import re
 from datetime import date
 
+import pytest
+
 import footfall
 from footfall.sessions.rule import Rule
 from footfall.warehouse import connection, schema
@@ -46,6 +48,7 @@ CLAUSES = {
 }
 
 
+@pytest.mark.slow
 def test_a_real_engine_parses_and_creates_the_replicated_ddl(command, tmp_path):
     statements = [statement for statement in command("ddl", "--replicated").out.split(";") if statement.strip()]
     nodes = Cluster(tmp_path, "<zookeeper><implementation>testkeeper</implementation></zookeeper>")

@@ -103,6 +103,7 @@ def test_following_the_advice_on_encoding(command, layout):
     assert "5 accepted + 0 duplicates + 0 rejects + 5 erased" in command("check").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_touched", [False, True])
 def test_another_date_order_or_zone_replaces(command, is_touched):
     write("h.csv", [CSV[0].replace("UTCEventTime", "dateTime"), *CSV[1:]])
@@ -130,6 +131,7 @@ def test_a_format_of_ones_own_and_a_change_to_it(command):
         assert (counts(), column("Title"), column("EventDate")) == ((1, 1), [title], ["2026-06-01"])
 
 
+@pytest.mark.slow
 def test_forgetting_keeps_what_another_file_delivered(command, layout):
     Path("in").mkdir()
     first = day_of_hits(count=10)
@@ -164,6 +166,7 @@ def test_forgetting_survives_a_kill_at_every_write(command, monkeypatch):
     command("check")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", ["data/intake", "data/warehouse", "an older memory"])
 def test_memory_and_ledger_agree_after_a_restore(command, lost):
     lines = [*day_of_hits(count=4), "broken", *day_of_hits(count=4, first=10), "also broken"]
@@ -179,6 +182,7 @@ def test_memory_and_ledger_agree_after_a_restore(command, lost):
     assert counts() == (0, 0)
 
 
+@pytest.mark.slow
 def test_a_clock_that_was_years_ahead(command, monkeypatch):
     book, later = footfall.open(hits=write("h.jsonl", day_of_hits(count=3))), clock.now() + timedelta(3650)
     with monkeypatch.context() as patch:

@@ -123,12 +123,14 @@ def test_a_grown_file_adds_its_new_lines_and_an_unfinished_line_waits(command, m
     assert "93 raw" in command("check").out
 
 
+@pytest.mark.slow
 def test_one_file_can_span_many_days(command):
     days = pd.date_range("2026-01-01", periods=150)
     command("load", write("hits.jsonl", [visit(1, day.isoformat(), day.day_of_year) for day in days]))
     assert "150 accepted" in command("check").out
 
 
+@pytest.mark.slow
 def test_merged_parts_leave_the_disk(command):
     for first in (1, 100):
         command("load", write(f"{first}.jsonl", day_of_hits(first=first)))

@@ -61,6 +61,7 @@ def assert_whole(command, parts):
     assert command("sql", "SELECT count() AS n FROM stg.hits_raw_dist").rows == [{"n": str(82 * parts)}]
 
 
+@pytest.mark.slow
 def test_kafka_is_drained_with_its_delivery_columns(command, layout, topic):
     topic.send(messages(0))
     assert "82 new messages" in command("load").out
@@ -77,6 +78,7 @@ def test_kafka_is_drained_with_its_delivery_columns(command, layout, topic):
     assert_whole(command, 1)
 
 
+@pytest.mark.slow
 def test_offsets_are_not_committed_before_the_rows_are_in_ods(command, topic, monkeypatch):
     topic.send(messages(0))
     with monkeypatch.context() as patch:
@@ -87,6 +89,7 @@ def test_offsets_are_not_committed_before_the_rows_are_in_ods(command, topic, mo
     assert_whole(command, 1)
 
 
+@pytest.mark.slow
 def test_a_gap_in_the_offsets_warns(command, topic):
     topic.send(messages(0))
     command("load")
@@ -94,12 +97,14 @@ def test_a_gap_in_the_offsets_warns(command, topic):
     assert footfall.open().validate().findings["Delivery: Kafka offsets"].verdict == "warn"
 
 
+@pytest.mark.slow
 def test_a_misspelt_topic_is_named(command, topic):
     topic.send(["x"])
     with pytest.raises(footfall.InputError, match="Did you mean 'hits'"):
         footfall.open(kafka={"topic": "hit"}).load()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["files", "kafka"])
 def test_kill_9_at_20_moments(command, layout, source, request):
     parts = itertools.count()

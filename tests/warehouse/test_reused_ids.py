@@ -31,6 +31,7 @@ def test_other_cookies_and_days_warn(layout, monkeypatch):
     assert spans == {(900, "2026-06-01"), (1, "2026-06-02"), (2, "2026-09-20")}
 
 
+@pytest.mark.slow
 def test_a_redelivery_and_another_counter_pass():
     again = visit(1, "2026-06-01T10:00:00", 900, Title="edited")
     assert finding([again, visit(2, "2026-06-02T10:00:00", 900, CounterID=77)]).verdict == "pass"

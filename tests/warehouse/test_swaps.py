@@ -29,6 +29,7 @@ def count(rows):
     return footfall.open().sql(f"SELECT count() FROM {rows}").iloc[0, 0]
 
 
+@pytest.mark.slow
 def test_a_short_replay_keeps_its_copy_and_the_next_load_completes_it(command, layout, monkeypatch):
     command("load", write("hits.jsonl", day_of_hits()))
     with losing(monkeypatch, "REPLACE PARTITION", "ods.event", "ClientID = 3"):
@@ -54,6 +55,7 @@ def test_a_day_that_was_staged_short_is_never_swapped_in(command, monkeypatch):
     command("check")
 
 
+@pytest.mark.slow
 def test_short_sessions_keep_their_copy_and_the_next_refresh_mends_every_swapped_day(command, layout, monkeypatch):
     # Three days without a pause, so that a hit on the last changes a session of the first.
     times = [
