@@ -43,24 +43,19 @@ SHAPES = {
     "integer visitors": {"select": "* REPLACE (hash(visitor_id) >> 1 AS visitor_id)"},
     "20 more columns": {"select": f"*, {MORE}"},
     "one visitor with a tenth": {"select": "* REPLACE (if(hash(id) % 10 = 0, 'busy', visitor_id) AS visitor_id)"},
-    "shuffled rows": {},
-    "CSV": {},
 }
 
 
-def year(folder, rows, name="plain", seed=1, **shape):
+def year(folder, rows, name="plain", seed=1, months=12, **shape):
     folder, suffix = folder / f"{name}-{rows}".replace(" ", "-"), "csv" if name == "CSV" else "parquet"
-    if not folder.exists():
-        folder.mkdir()
-        for month in range(12):
-            # Shuffled files each span the whole year, in no order.
-            span = (
-                (date(2025, 1, 1) + timedelta(month), 353)
-                if name == "shuffled rows"
-                else (date(2025, month + 1, 1), 30)
-            )
-            shape |= {"order": "id"} if name == "shuffled rows" else {}
-            write_events(folder / f"{month:02}.{suffix}", *span, rows // 12, rows // 30, seed, **shape)
+    folder.mkdir(exist_ok=True)
+    for month in range(months):
+        span = date(2025, month + 1, 1), 30
+        if name == "shuffled rows":  # each file spans the whole year, in no order
+            span, shape = (date(2025, 1, 1) + timedelta(month), 353), {"order": "id"}
+        if not (path := folder / f"{month:02}.{suffix}").exists():
+            write_events(draft := folder.with_suffix(f".{suffix}"), *span, rows // 12, rows // 30, seed, **shape)
+            draft.rename(path)
     return folder / f"*.{suffix}"
 
 
@@ -71,22 +66,35 @@ def ours(folder, source, repeats=REPEATS):
 def headline(folder):
     source = year(folder, 30_000_000)
     print(f"Input: {sum(file.stat().st_size for file in source.parent.iterdir()) / 1e9:.2f} GB")
-    rivals = [
-        show(name, timed(python(code, source, folder / f"{name}.parquet")))
+    rivals = {
+        name: show(name, timed(python(code, source, folder / f"{name}.parquet")))
         for name, code in {"baseline": BASELINE, "polars": POLARS}.items()
-    ]
+    }
     timing = ours(folder, source)
     size = (folder / "ours.parquet").stat().st_size / (folder / "baseline.parquet").stat().st_size
-    show("footfall, 30 M rows", timing, f"{min(rivals).seconds / timing.seconds:.2f}x faster; output {size:.2f}x")
+    ratios = ", ".join(f"{rival.seconds / timing.seconds:.2f}x {name}" for name, rival in rivals.items())
+    show("footfall, 30 M rows", timing, f"as fast as: {ratios}; output {size:.2f}x")
     print(duckdb.sql(f"SELECT count(*), count(DISTINCT session_id) FROM '{folder}/ours.parquet'").fetchall())
+
+
+def against_baseline(folder, name, repeats=REPEATS, **shape):
+    source = year(folder, 30_000_000 if name != "20 more columns" else 12_000_000, name, seed=2, **shape)
+    baseline = show(f"{name}: baseline", timed(python(BASELINE, source, folder / "baseline.parquet"), repeats=repeats))
+    timing = ours(folder, source, repeats)
+    show(f"{name}: footfall", timing, f"{baseline.seconds / timing.seconds:.2f}x faster")
+
+
+def csv(folder):
+    against_baseline(folder, "CSV")
+
+
+def shuffled(folder):
+    against_baseline(folder, "shuffled rows")
 
 
 def shapes(folder):
     for name, shape in SHAPES.items():
-        source = year(folder, 30_000_000 if name != "20 more columns" else 12_000_000, name, seed=2, **shape)
-        baseline = show(f"{name}: baseline", timed(python(BASELINE, source, folder / "baseline.parquet"), repeats=1))
-        timing = ours(folder, source, repeats=1)
-        show(f"{name}: footfall", timing, f"{baseline.seconds / timing.seconds:.2f}x faster")
+        against_baseline(folder, name, repeats=1, **shape)
 
 
 def growth(folder):
@@ -109,4 +117,4 @@ def increment(folder):
 
 
 if __name__ == "__main__":
-    main(__doc__, headline=headline, shapes=shapes, growth=growth, increment=increment)
+    main(__doc__, headline=headline, csv=csv, shuffled=shuffled, shapes=shapes, growth=growth, increment=increment)
