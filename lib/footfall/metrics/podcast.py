@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from footfall.core import engine
+from footfall.core import engine, strays
 from footfall.core.errors import InputError, nearest
 from footfall.metrics.partial_days import last_ended, partial_days, published_hours
 from footfall.metrics.podcast_downloads import downloads
@@ -46,8 +46,12 @@ def _mean_daily_listeners(reader: Reader, question: Question) -> Figures:
         "metrics/podcast_listeners",
         by=_listed(question.by),
         calendar=_listed(calendar),
+        tenant=_listed([name for name in question.by if name == "tenant"]),
     )
-    return Figures(reader.query(query, rows=rows, days=days))
+    own = (one for one in question.segment if one.dimension == "tenant")
+    lines = reader.of_all_time().rows("podcast_funnel", ["tenant"], own)
+    stray_days = sorted(strays.stray_days(marts.records_by_day(reader.workspace, "podcast")))
+    return Figures(reader.query(query, {"strays": stray_days}, rows=rows, days=days, lines=lines))
 
 
 def _subscribers(reader: Reader, question: Question) -> Figures:
@@ -73,7 +77,7 @@ METRICS = {
         is_count=True,
     ),
     "mean_daily_listeners": Metric(
-        "One tenant's distinct listeners a day, as a mean over the days that have logs",
+        "One tenant's distinct listeners a day, as a mean over the days that have logs, since its first",
         "podcast_listeners",
         _mean_daily_listeners,
     ),
@@ -105,7 +109,8 @@ def answer(workspace: Workspace, question: Question) -> Figures:
         if others := [one for one in (*question.by, *question.segment.dimensions) if one not in held]:
             raise InputError(f"{name} is not known by {others[0]}. It can be cut by {', '.join(sorted(held))}.")
     with engine.connect() as connection:
-        reader, history = Reader(workspace, question.period, connection), Reader(workspace, None, connection)
+        reader = Reader(workspace, question.period, connection)
+        history = reader.of_all_time()
         for condition in question.segment:
             _check_values(condition, reader, history)
         parts = {name: METRICS[name].figures(reader, question) for name in question.metrics}

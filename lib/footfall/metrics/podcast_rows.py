@@ -56,6 +56,9 @@ class Reader:
         self.workspace, self.period, self._connection = workspace, period, connection
         self._tables: dict[str, pa.Table] = {}
 
+    def of_all_time(self) -> "Reader":
+        return Reader(self.workspace, None, self._connection)
+
     def table(self, name: str) -> pa.Table:
         if name not in self._tables:
             first, last = (self.period.first, self.period.last) if self.period else (None, None)
