@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from footfall.report import markup
@@ -59,10 +60,12 @@ def ranking(
 
     def sum_of(labels: Iterable[str], wanted: Iterable[str]) -> dict[str, float]:
         rows = [amounts[label] for label in labels]
-        return {name: sum(row[name] or 0 for row in rows) for name in wanted}
+        return {name: sum(filter(None, map(itemgetter(name), rows))) for name in wanted}
+
+    shown, has_rates = [column.amount for column in columns], any(column.per for column in columns)
 
     def row_of(label: str, values: Amounts) -> Row:
-        return (label, *(_value(column, values) for column in columns))
+        return (label, *([_value(column, values) for column in columns] if has_rates else map(values.get, shown)))
 
     def best(labels: Iterable[str], amount: str) -> list[str]:
         return sorted(labels, key=lambda label: (-(amounts[label][amount] or 0), label))

@@ -1,6 +1,7 @@
 """Where a chart's marks go on a page, in per cent, so that it fits any width and its text keeps its size."""
 
 import math
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -13,8 +14,9 @@ Point = tuple[float, float]
 def place(chart: Plot) -> dict[str, Any]:
     """The axes and paths of a line or column chart."""
     columns, count = range(1, min(len(chart.columns), 3)), len(chart.body)
-    step = _round_step(chart.highest(*columns) / 4, 0.001 if chart.columns[1].style == "share" else 1)
-    lines = max(math.ceil(chart.highest(*columns) / step), 1)
+    highest = chart.highest(*columns)
+    step = _round_step(highest / 4, 0.001 if chart.columns[1].style == "share" else 1)
+    lines = max(math.ceil(highest / step), 1)
     is_centred = chart.kind == "columns" or count == 1
     xs = [100 * (row + 0.5) / count if is_centred else 100 * row / (count - 1) for row in range(count)]
     own, *others = (
@@ -28,7 +30,8 @@ def place(chart: Plot) -> dict[str, Any]:
     unfinished = {row for row, _ in chart.unfinished}
     settled = {row: point for row, point in own.items() if row not in unfinished}
     # A dashed stretch is joined to the settled days on either side.
-    dashed = {row: point for row, point in own.items() if unfinished & {row - 1, row, row + 1}}
+    near = {row + step for row in unfinished for step in (-1, 0, 1)}
+    dashed = {row: point for row, point in own.items() if row in near}
     labelled = range(0, count, 6) if chart.kind == "columns" else range(count - 1, -1, -math.ceil(count / 4))
     return {
         "grid": [
@@ -59,4 +62,9 @@ def _line(points: dict[int, Point], rows: range) -> str:
 
 
 def _path(points: list[Point]) -> str:
-    return "".join(f"{'L' if place else 'M'}{x:.2f} {y:.2f}" for place, (x, y) in enumerate(points))
+    return "M" + "L".join(map(_spelt, points))
+
+
+@lru_cache(8192)
+def _spelt(point: Point) -> str:
+    return f"{point[0]:.2f} {point[1]:.2f}"

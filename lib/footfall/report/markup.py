@@ -1,24 +1,11 @@
 """The templates, which pages and notebooks share."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from markupsafe import Markup, escape
 
-from footfall.report import geometry
-from footfall.report.words import format_value
-
-_DAYS = re.compile(
-    r"(?<!\S)(\d{4}-\d\d-\d\d(?![.\-]?\w)|(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) )?\d\d?(?:–\d\d?)? [A-Z][a-z]{2}\b)"
-)
-
-
-def _unbroken(text: str) -> Markup:
-    """A browser would break a line inside a date."""
-    return Markup(_DAYS.sub(r"<time>\1</time>", str(escape(text))))
-
+from footfall.report import chart_markup
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -28,8 +15,12 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     auto_reload=False,
 )
-_TEMPLATES.filters["unbroken"] = _unbroken
-_TEMPLATES.globals |= {"format_value": format_value, "place": geometry.place}
+_TEMPLATES.filters["unbroken"] = chart_markup.unbroken
+_TEMPLATES.globals |= {
+    "table": chart_markup.table,
+    "long_list": chart_markup.long_list,
+    "picture": chart_markup.picture,
+}
 
 
 def render(template: str, **values: Any) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from footfall.report.words import UNKNOWN, Style, format_value
+from footfall.report.words import UNKNOWN, Style, formatter
 
 Row = Sequence[Any]
 
@@ -41,15 +41,22 @@ class Plot:
     def foot(self) -> list[Row]:
         return [row for row in (self.others, self.unnamed, self.total) if row]
 
+    def text_columns(self, rows: Sequence[Row]) -> list[list[str]]:
+        values = zip(*rows, strict=True) if rows else [()] * len(self.columns)
+        return [list(map(formatter(one.style), some)) for one, some in zip(self.columns, values, strict=True)]
+
     def texts(self, rows: Sequence[Row]) -> list[list[str]]:
-        styles = [column.style for column in self.columns]
-        return [list(map(format_value, row, styles)) for row in rows]
+        return list(map(list, zip(*self.text_columns(rows), strict=True)))
+
+    @staticmethod
+    def starred(text: str) -> str:
+        return text if text == UNKNOWN else f"{text}*"
 
     def cells(self) -> list[list[str]]:
         """The body as text, where a * marks what may still grow."""
         cells = self.texts(self.body)
         for row, column in self.unfinished:
-            cells[row][column] += "*" * (cells[row][column] != UNKNOWN)
+            cells[row][column] = self.starred(cells[row][column])
         return cells
 
     @property
@@ -62,7 +69,7 @@ class Plot:
         return [math.nan if row[column] is None else row[column] for row in self.body]
 
     def highest(self, *columns: int) -> float:
-        return max((value for column in columns for value in self.series(column) if value > 0), default=0)
+        return max([value for place in columns for row in self.body if (value := row[place]) and value > 0], default=0)
 
     @property
     def description(self) -> str:

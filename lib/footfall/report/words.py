@@ -1,6 +1,8 @@
 """Numbers, days and periods as a reader sees them."""
 
+from collections.abc import Callable
 from datetime import date
+from functools import cache, lru_cache, partial
 from typing import Any, Literal
 
 from footfall.core.clock import runs_of
@@ -18,9 +20,16 @@ def format_value(value: Any, style: Style = "count") -> str:
         return f"{value:%a} {value.day} {value:%b}" if isinstance(value, date) else str(value)
     if style == "duration":
         return "{}m {:02}s".format(*divmod(round(value), 60))
-    return format(value, _FORMATS[style])
+    return format(value or 0, _FORMATS[style])  # -0.0 has no sign
 
 
+@cache
+def formatter(style: Style) -> Callable[[Any], str]:
+    """The same days and small numbers come up on page after page."""
+    return lru_cache(8192, typed=True)(partial(format_value, style=style))
+
+
+@lru_cache(1024)
 def short_name(period: Period) -> str:
     """Like `Sun 14 Jun`, `8–14 Jun` or `25 May–7 Jun`."""
     first, last = period.first, period.last
@@ -32,6 +41,7 @@ def short_name(period: Period) -> str:
     return f"{start}–{last.day} {last:%b}"
 
 
+@lru_cache(1024)
 def full_name(period: Period) -> str:
     """Like `Sunday 14 June 2026`, `Week 24, 8–14 Jun 2026` or `June 2026`."""
     first, last = period.first, period.last
