@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -63,6 +64,7 @@ def write(path: Path, text: str) -> None:
         atomic.write_text(path, text)
 
 
+@lru_cache(10_000)
 def safe_name(name: str) -> str:
     """A tenant's name comes from a URL. Two names never share a file, even where the file system ignores case."""
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,79}", name):

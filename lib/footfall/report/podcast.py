@@ -12,7 +12,7 @@ from footfall.metrics.period import Period
 from footfall.report.kinds import Kind
 from footfall.report.layout import Layout
 from footfall.report.pages import safe_name
-from footfall.report.podcast_marks import Marks
+from footfall.report.podcast_marks import marks_of
 from footfall.report.podcast_tables import PodcastTables
 from footfall.report.podcast_topics import AllShows
 from footfall.report.scope import Scope
@@ -30,7 +30,7 @@ class PodcastKind(Kind):
     def tables(self) -> PodcastTables:
         if not marts.has(self.workspace, "episode_stats"):
             raise InputError(f"{self.workspace.root} has no podcast figures yet. Give `footfall run` some logs.")
-        return PodcastTables(self.workspace)
+        return PodcastTables.of(self.workspace)
 
     def check(self, scope: Scope) -> None:
         ask.check_dimensions("podcast", scope.segment.dimensions)
@@ -43,10 +43,10 @@ class PodcastKind(Kind):
         return {"podcast": self.tables.coverage.days}
 
     def marks(self) -> tuple[Any, Mapping[date, Any]]:
-        """Those that all tenants share."""
+        """Those that all tenants share, but for which days are provisional."""
         tables, workspace = self.tables, self.workspace
         coverage, logged = tables.coverage, set(tables.logged)
-        flags = [logged, coverage.provisional, *map(tables.days_marked, ("is_estimate", "is_approximate"))]
+        flags = [logged, *map(tables.days_marked, ("is_estimate", "is_approximate"))]
         by_day = {
             day: ([day in days for days in flags], coverage.partial.get(day), tables.methods(Period(day, day)))
             for day in coverage.days
@@ -71,8 +71,11 @@ class PodcastPages(PodcastKind):
 
     def marks(self) -> tuple[Any, Mapping[date, Any]]:
         whole, shared = super().marks()
-        figures, problems = Marks(self.tables).by_day(), quality.marks(self.workspace, "podcast")
+        figures, problems = marks_of(self.tables).by_day(), quality.marks(self.workspace, "podcast")
         # History counts towards all time, however far it lies from the other days.
         far = sorted(strays.stray_days(self.tables.coverage.days) - self.tables.stray_days)
-        by_day = {day: (shared.get(day), figures.get(day), problems.get(day)) for day in {*shared, *problems}}
+        by_day = {
+            day: (shared.get(day), day in self.tables.provisional, figures.get(day), problems.get(day))
+            for day in {*shared, *problems}
+        }
         return [whole, [figures[day] for day in far]], by_day

@@ -35,10 +35,11 @@ def _ranked(
     title: str, label: str, columns: Mapping[str, Mapping[Any, int]], name_of: Callable[[Any], str], **options: Any
 ) -> Chart:
     """`columns` has the downloads under each heading. Keys that get the same name are added together."""
-    amounts: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(columns, 0))
+    names = {key: name_of(key) for key in set().union(*columns.values())}
+    amounts = {name: dict.fromkeys(columns, 0) for name in names.values()}
     for heading, downloads in columns.items():
         for key, count in downloads.items():
-            amounts[name_of(key)][heading] += count
+            amounts[names[key]][heading] += count
     return ranking(title, label, [Column(heading, amount=heading) for heading in columns], amounts, **options)
 
 

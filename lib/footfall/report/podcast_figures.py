@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from footfall.core.clock import DAY
@@ -16,7 +16,7 @@ from footfall.metrics.question import Question
 from footfall.report import history
 from footfall.report.days import Days
 from footfall.report.headlines import Headline, headline
-from footfall.report.podcast_tables import PodcastTables
+from footfall.report.podcast_tables import PodcastTables, days_in
 from footfall.report.scope import Scope
 from footfall.report.topics import Topic
 from footfall.report.words import full_name
@@ -38,13 +38,18 @@ class PodcastFigures(Topic):
     def __init__(self, tables: PodcastTables, scope: Scope) -> None:
         self.tables, self.workspace, self.scope, self.period = tables, tables.workspace, scope, scope.period
         self.tenant, self.is_whole = scope.segment.only_value("tenant"), scope.is_whole("tenant")
-        self.imported = frozenset(tables.series("podcast_history", self.tenant))
-        self.known = tables.known_days(self.tenant)
+        self.imported = tables.imported_days(self.tenant)
+        self.known, self.provisional = tables.known_days(self.tenant), self.provisional_on(tables, self.period)
         if own_strays := {day for day in tables.stray_days if day in self.period}:
             self.known |= own_strays
         self.remarks: dict[str, None] = {}  # what the metrics had to say of a segment
         self.series = tables.series("podcast_hours", self.tenant) if self.is_whole else self._segment_series()
         super().__init__(tables.workspace, scope, self.days_of(self.period))
+
+    @staticmethod
+    def provisional_on(tables: PodcastTables, period: Period) -> frozenset[date]:
+        """The days that a page of the period marks as able to grow."""
+        return tables.provisional
 
     def _segment_series(self) -> Mapping[date, int]:
         try:
@@ -71,7 +76,7 @@ class PodcastFigures(Topic):
 
     def days_of(self, period: Period, with_history: bool = True) -> Days:
         known = self.known if with_history or not self.imported else self.known - self.imported
-        return self.tables.days_of(period, known & _looking_back(period), self.imported & _looking_back(period))
+        return self.tables.days_of(period, known, self.imported, self.provisional)
 
     def downloads(self, by: str, period: Period | None = None) -> Mapping[Any, int]:
         """By a dimension. Without one tenant, an episode is its tenant and its id."""
@@ -95,7 +100,7 @@ class PodcastFigures(Topic):
         return self.tables.cut(table, *labels, since=period.first).of(self.tenant, period)
 
     def total(self, period: Period) -> int:
-        return sum(self.series.get(day, 0) for day in _each_day(period))
+        return sum(self.series.get(day, 0) for day in days_in(period))
 
     @cached_property
     def all_time(self) -> Mapping[str, int]:
@@ -104,8 +109,8 @@ class PodcastFigures(Topic):
 
     @cached_property
     def all_days(self) -> Days:
-        first = min(min(self.known, default=self.period.last), self.period.last)
-        return self.tables.days_of(Period(first, self.period.last), self.known, self.imported)
+        first = min([self.period.last, *self.known])
+        return self.days_of(Period(first, self.period.last))
 
     @cached_property
     def episode_names(self) -> dict[str, str]:
@@ -156,7 +161,7 @@ class PodcastFigures(Topic):
             return []
 
         def mean(period: Period) -> float:
-            counts = [listeners.get(day, 0) for day in _each_day(period) if day in days.known]
+            counts = [listeners.get(day, 0) for day in days_in(period) if day in days.known]
             return sum(counts) / len(counts)
 
         if len(self.period) == 1:
@@ -171,13 +176,3 @@ class PodcastFigures(Topic):
             return []
         line = headline("Subscribers", stated, self.days)
         return [replace(line, compared_with="") if math.isnan(line.earlier) else line]
-
-
-@lru_cache(256)
-def _each_day(period: Period) -> list[date]:
-    return period.days
-
-
-@lru_cache(256)
-def _looking_back(period: Period) -> frozenset[date]:
-    return frozenset(history.looking_back(period).days)

@@ -4,6 +4,7 @@ import hashlib
 from bisect import bisect_right
 from collections import defaultdict
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,11 @@ class Marks:
         own = [place for day, place in self._strays.items() if day in period]
         marks = self._before[:, bisect_right(self._days, period.last)] + self._marks[:, own].sum(axis=1)
         return dict(zip(self._tenants, marks.tolist(), strict=True))
+
+
+@lru_cache(1)
+def marks_of(tables: PodcastTables) -> Marks:
+    return Marks(tables)
 
 
 def _months(workspace: Workspace) -> list[pa.Table]:

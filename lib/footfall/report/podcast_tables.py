@@ -4,29 +4,28 @@ A run makes several pages for each of hundreds of tenants, so a query for each c
 """
 
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Sequence
 from datetime import date
 from functools import cache, cached_property, lru_cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from footfall.core import clock, strays
 from footfall.metrics import podcast
 from footfall.metrics.period import Period
 from footfall.metrics.podcast_history import history_days
 from footfall.metrics.question import Coverage
+from footfall.podcast.tables import ALL_BY_DAY, WHOLE
+from footfall.report import history
+from footfall.report.cuts import Cut, Ints
 from footfall.report.days import Days
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
 FIRST_DAYS = 30  # of an episode, by which it is compared with others
-Ints = NDArray[np.int64]
+Dates = frozenset[date]
 
 
 class Episode(NamedTuple):
@@ -34,66 +33,23 @@ class Episode(NamedTuple):
     released: date | None
 
 
-class Cut:
-    """A table's amounts by tenant and label. Each such pair has a number, and a tenant's pairs are neighbours."""
-
-    def __init__(self, rows: pa.Table, labels: Sequence[str], stray_days: set[date]) -> None:
-        """The `rows` are in order of date, and their last column is the amount."""
-        self.days = rows["date"].cast(pa.int32()).to_numpy()
-        self.amounts = rows.column(-1).to_numpy()
-        tenants, *others = (_numbered(rows[name]) for name in ("tenant_id", *labels))
-        sizes = [max(len(column.values), 1) for column in (tenants, *others)]
-        combined = np.ravel_multi_index([column.numbers for column in (tenants, *others)], sizes)
-        pairs = _numbered(pa.chunked_array([combined]))
-        self.pairs = pairs.numbers
-        owners, *places = np.unravel_index(np.array(pairs.values, np.int64), sizes)
-        parts = [np.array(column.values, object)[place] for column, place in zip(others, places, strict=True)]
-        self.labels = parts[0] if len(parts) == 1 else np.fromiter(zip(*parts, strict=True), object, len(owners))
-        ends = np.searchsorted(owners, range(len(tenants.values) + 1)).tolist()
-        self.tenants = {name: slice(*ends[place : place + 2]) for place, name in enumerate(tenants.values)}
-        self._stray_days = stray_days
-        self._sums = lru_cache(16)(self._add_up)
-
-    def of(self, tenant: str | None, period: Period, with_earlier: bool = False) -> dict[Any, int]:
-        """By label, the amounts above zero of one tenant, or of all. `with_earlier` goes back to the first day."""
-        pairs = slice(None) if tenant is None else self.tenants.get(tenant, slice(0))
-        sums = self._sums(period, with_earlier)[pairs]
-        (found,) = sums.nonzero()
-        amounts = zip(self.labels[pairs][found].tolist(), sums[found].tolist(), strict=True)
-        if tenant is not None:
-            return dict(amounts)
-        totals = Counter[Any]()
-        for label, amount in amounts:
-            totals[label] += amount
-        return totals
-
-    def _add_up(self, period: Period, with_earlier: bool) -> Ints:
-        sums = self._between(date.min if with_earlier else period.first, period.last)
-        for day in self._stray_days if with_earlier else ():
-            sums -= self._between(day, day) if day < period.first else 0
-        return sums
-
-    def _between(self, first: date, last: date) -> Ints:
-        bounds = np.array([clock.number_of(first), clock.number_of(last) + 1], self.days.dtype)
-        rows = slice(*np.searchsorted(self.days, bounds))
-        return np.bincount(self.pairs[rows], self.amounts[rows], len(self.labels)).astype(np.int64)
-
-
-class _Numbered(NamedTuple):
-    values: list[Any]  # in order
-    numbers: NDArray[np.int32]  # for each row, the place of its value
-
-
-def _numbered(column: pa.ChunkedArray) -> _Numbered:
-    encoded = pc.dictionary_encode(column.combine_chunks(), null_encoding="encode")
-    order = pc.array_sort_indices(encoded.dictionary)
-    places = np.argsort(order.to_numpy()).astype(np.int32)
-    return _Numbered(encoded.dictionary.take(order).to_pylist(), places[encoded.indices.to_numpy()])
-
-
 class PodcastTables:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.coverage = workspace, podcast.coverage(workspace)
+    _last: ClassVar["tuple[object, PodcastTables] | None"] = None
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> "PodcastTables":
+        """The same as last time if nothing has changed, since each cell of a notebook asks."""
+        paths = sorted(path for table in (*ALL_BY_DAY, *WHOLE) for path in (workspace.marts / table).glob("*.parquet"))
+        stats = [(path, stat.st_ino, stat.st_size, stat.st_ctime_ns) for path in paths for stat in [path.stat()]]
+        coverage = podcast.coverage(workspace)
+        state = (stats, coverage, strays.stray_days(coverage.days))
+        if not cls._last or cls._last[1].workspace is not workspace or cls._last[0] != state:
+            cls._last = state, cls(workspace, coverage)
+        return cls._last[1]
+
+    def __init__(self, workspace: Workspace, coverage: Coverage) -> None:
+        self.workspace, self.coverage = workspace, coverage
+        self.provisional = frozenset(coverage.provisional)
         imported = {day for day in history_days(workspace) if not strays.is_future(day)}
         self.stray_days = strays.stray_days(self.coverage.days) - imported
         self.logged = sorted(marts.records_by_day(workspace, "podcast").keys() - self.stray_days)
@@ -102,7 +58,9 @@ class PodcastTables:
         self.known_days = cache(self._known_days)
         self.days_marked, self.methods = cache(self._days_marked), cache(self._methods)
         self.months_of = cache(_months_of)
-        self.days_of = lru_cache(1024)(self._days_of)  # most tenants have the same days
+        # Most tenants have the same days, and more of them the same recent days.
+        self.days_of, self._recent_days = lru_cache(4096)(self._days_of), lru_cache(1024)(self._days_from)
+        self._same: dict[Dates, Dates] = {}
 
     def cut(self, table: str, *labels: str, since: date = date.min) -> Cut:
         """Only the months from `since` on are read, so ask for the oldest first."""
@@ -124,17 +82,25 @@ class PodcastTables:
     def _stored(self) -> set[str]:
         return set(marts.names(self.workspace))
 
-    def _known_days(self, tenant: str | None) -> frozenset[date]:
+    def _known_days(self, tenant: str | None) -> Dates:
         """The logs say nothing of a show before its first line, since it may then have been on another host."""
         first = date.min if tenant is None else self.first_day_in("podcast_funnel", tenant)
         imported = self.series("podcast_history", tenant).keys() - self.stray_days
-        return frozenset([*self.logged[bisect_left(self.logged, first) :], *imported])
+        known = frozenset([*self.logged[bisect_left(self.logged, first) :], *imported])
+        return self._same.setdefault(known, known)  # a cache need not compare a set with itself
 
-    def _days_of(self, period: Period, known: frozenset[date], imported: frozenset[date]) -> Days:
+    def imported_days(self, tenant: str | None) -> Dates:
+        return frozenset(self.series("podcast_history", tenant))
+
+    def _days_of(self, period: Period, known: Dates, imported: Dates, provisional: Dates) -> Days:
+        recent = days_in(history.looking_back(period))
+        return self._recent_days(period, known.intersection(recent), imported.intersection(recent), provisional)
+
+    def _days_from(self, period: Period, known: Dates, imported: Dates, provisional: Dates) -> Days:
         coverage, logged = self.coverage, known - imported
         own = Coverage(
             {day: coverage.days[day] for day in known},
-            provisional=coverage.provisional & logged,
+            provisional=set(provisional & logged),
             estimated=coverage.estimated & logged,
             partial={day: words for day, words in coverage.partial.items() if day in logged},
         )
@@ -193,7 +159,7 @@ class PodcastTables:
                 found[tenant][episode] = Episode(title or episode, released)
         return found
 
-    @property
+    @cached_property
     def by_episode(self) -> Cut:
         return self.cut("episode_stats", "episode_id")
 
@@ -220,7 +186,12 @@ class PodcastTables:
         return sum(latest.values()) if latest else None
 
 
-def _months_of(days: frozenset[date]) -> list[Period]:
+@lru_cache(256)
+def days_in(period: Period) -> list[date]:
+    return period.days
+
+
+def _months_of(days: Dates) -> list[Period]:
     return [Period.of(f"{first:%Y-%m}", first, ()) for first in sorted({day.replace(day=1) for day in days})]
 
 

@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
 
-from footfall.core.clock import name_days
+from footfall.core.clock import DAY, name_days
 from footfall.metrics import quality
 from footfall.metrics.period import Period
 from footfall.metrics.podcast_history import history_notes
 from footfall.podcast.caveats import Totals, caveats
+from footfall.podcast.days import OPEN_DAYS
 from footfall.report import history, podcast_charts, site
 from footfall.report.plots import Column
 from footfall.report.podcast_ages import Ages
 from footfall.report.podcast_figures import PodcastFigures
+from footfall.report.podcast_tables import PodcastTables
 from footfall.report.topics import Alert
 
 _GUIDELINES = (
@@ -128,6 +130,14 @@ class OneShow(Downloads, Ages):
         "months": podcast_charts.months,
         "log_lines": podcast_charts.log_lines,
     }
+
+    @staticmethod
+    def provisional_on(tables: PodcastTables, period: Period) -> frozenset[date]:
+        """A day's page keeps its marks until that day closes, or each run would write it again just to move a dash."""
+        days = {day for day in tables.provisional if day <= period.last}
+        if len(period) == 1 and period.last in days:
+            days.update(period.last - back * DAY for back in range(OPEN_DAYS + 1))
+        return frozenset(days)
 
     def notes(self) -> list[str]:
         return [self.verdict(), *super().notes()] if self.is_whole and self.all_time else super().notes()
