@@ -1,5 +1,6 @@
 """What the maker of a show, its advertisers and the operator read."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 import pytest
 
 import footfall
+from footfall.report.editor import kind_named
 from footfall.report.pages import safe_name
 from support.logs import request
-from support.reading import Page, files_in, number
+from support.reading import Page, files_in, number, plain
 from support.shows import feed, june, plays, reported, rows_of
 
 pytestmark = pytest.mark.usefixtures("command")
@@ -20,9 +22,9 @@ def steady(days, times=2, **more):
 
 
 def figure(page, name):
-    """A headline's value, and the words beside its name."""
-    ((label, value),) = [item for item in page.headlines.items() if item[0].startswith(name)]
-    return value, label.removeprefix(name).strip()
+    """A headline's value, and the period that stands beside it."""
+    beside = re.search(rf'(?s)<dt>{name}</dt>(?:(?!<dt>).)*?<dd class="own">(.*?)</dd>', page.html)
+    return page.headlines[name], plain(beside[1]) if beside else ""
 
 
 def test_thirty_days_that_hold_seven_say_so():
@@ -99,9 +101,9 @@ def test_history_shows_whole_and_is_labelled_beside_the_number():
     folder = reports / "podcast/show"
     may, latest = Page(folder / "2026-05.html"), Page(folder)
     assert may.headlines["Downloads"] == "40" and "Listeners a day" not in may.headlines
-    assert may.tables["Apps"].covers == "May 2026 (1 of 31 days; imported history)"
+    assert may.tables["Apps"].covers == "May 2026 (1 of 31 days; with imported history)"
     assert may.tables["Countries"].body == {"Imported history": ["40"]}
-    assert figure(latest, "All time")[0] == "45" and "partly imported history" in figure(latest, "All time")[1]
+    assert figure(latest, "All time")[0] == "45" and "with imported history" in figure(latest, "All time")[1]
     assert figure(latest, "Listeners a day")[0] == "2.0"
     assert Page(folder / "2024-01.html").headlines["Downloads"] == "1"
     assert "history" not in Page(reports / "podcast/other", "podcast").text
@@ -160,6 +162,38 @@ def test_a_page_agrees_with_the_metrics():
     assert figures.to_numpy().tolist() == [[number(page.headlines[name]) for name in ("Downloads", "Listeners a day")]]
     segment = Page(book.report("us.html", "2026-06", {"tenant": "show", "country": "US"}))
     assert segment.headlines == {"Downloads": "4"} and segment.tables["Episodes"].body == {"two": ["4"]}
+
+
+def test_an_episode_that_the_history_lacks_has_no_first_days():
+    Path("old.csv").write_text("tenant,day,episode,downloads\nshow,2026-05-30,a,40\nshow,2026-05-31,a,9\n")
+    feeds = [feed("Salt", {"a": ("A", -1), "b": ("B", 0), "c": ("C", 2)})]
+    lines = plays(1, episode="b") + plays(2, 20, "c")
+    page = Page(reported(lines, 2, history="old.csv", feeds=feeds) / "podcast/show")
+    assert list(page.tables["Since release"].body) == ["C", "A"]
+    assert "50% fewer than the one earlier episode at that age, which is 40 (with imported history)" in page.text
+
+
+def test_a_show_is_told_of_a_damaged_log_but_not_of_its_name():
+    reports = reported([*plays(1, 5), *plays(2, 5), *["{broken\n"] * 5, *plays(2, 5)], 1, 2)
+    (alert,) = Page(reports / "2026-06-02/podcast/show.html").alerts
+    assert "Tue 2 Jun could not be read, so figures may be too low" in alert and "access.log" not in alert
+    assert "access.log" in Page(reports / "2026-06-02").alerts[0]
+    assert not Page(reports / "2026-06-01/podcast/show.html").alerts
+
+
+def test_the_notebook_lists_every_chart_and_its_check_can_fail(capfd):
+    reports, names = reported(plays(1, 7)), {"footfall": footfall, "period": None, "where": None, "out": None}
+    cells = json.loads((Path(__file__).parents[2] / "notebooks/06_podcast_report.ipynb").read_bytes())["cells"]
+    _, begin, *rest, check = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    names["book"] = footfall.open(date=june(1))
+    exec(re.sub(r"book = .*", "", begin) + "\n" + "\n".join([*rest, check]), names)
+    assert "7 downloads in the shows' files" in capfd.readouterr().out
+    for pages, kind in ((names["operator"], "podcast"), (names["shows"], "show")):
+        assert repr(pages._layout) == repr(kind_named(kind).full_layout())
+    days = reports / "podcast/show/days.csv"
+    days.write_bytes(days.read_bytes().replace(b",7,7,", b",6,7,"))
+    with pytest.raises(footfall.FootfallError, match="6 downloads on 2026-06-01, not 7"):
+        exec(check, names)
 
 
 @pytest.mark.slow

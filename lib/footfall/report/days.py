@@ -38,11 +38,7 @@ class Days:
         self.provisional = [day for day in self.present if day in coverage.provisional]
         self.estimated = [day for day in self.present if day in coverage.estimated]
         self.imported = [day for day in self.present if day in imported]
-        self.other_methods = ["estimated"] * bool(self.estimated)
-        if self.imported:
-            self.other_methods.append(
-                "imported history" if self.imported == self.present else "partly imported history"
-            )
+        self.other_methods = ["estimated"] * bool(self.estimated) + ["with imported history"] * bool(self.imported)
 
     @cached_property
     def covers(self) -> str:

@@ -61,9 +61,9 @@ class Plot:
 
     @property
     def is_wide(self) -> bool:
-        """Long labels beside many figures need the page's whole width."""
+        """Long labels beside many figures, or in many rows, need the page's whole width."""
         longest = max((len(str(row[0])) for row in self.body), default=0)
-        return len(self.columns) > 3 and longest > (20 if len(self.columns) > 4 else 32)
+        return (len(self.columns) > 3 or len(self.body) > 15) and longest > (20 if len(self.columns) > 4 else 32)
 
     def series(self, column: int) -> list[float]:
         return [math.nan if row[column] is None else row[column] for row in self.body]

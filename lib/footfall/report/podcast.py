@@ -46,7 +46,7 @@ class PodcastKind(Kind):
         """Those that all tenants share, but for which days are provisional."""
         tables, workspace = self.tables, self.workspace
         coverage, logged = tables.coverage, set(tables.logged)
-        flags = [logged, *map(tables.days_marked, ("is_estimate", "is_approximate"))]
+        flags = [logged, tables.damaged_days, *map(tables.days_marked, ("is_estimate", "is_approximate"))]
         by_day = {
             day: ([day in days for days in flags], coverage.partial.get(day), tables.methods(Period(day, day)))
             for day in coverage.days

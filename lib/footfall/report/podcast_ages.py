@@ -1,5 +1,6 @@
 """A show's episodes side by side at the same age. The day of release is day 1."""
 
+from bisect import bisect_left
 from datetime import date
 from functools import cached_property
 from statistics import median
@@ -44,6 +45,8 @@ class Ages(PodcastFigures):
         # The newest day of the logs will grow to be whole. Their first day never will.
         is_growing = whole < age and day in self.known and day == self.all_days.present[-1]
         so_far = self.tables.first_downloads(tenant, episode)[: whole + is_growing]
+        if released in self.imported and so_far[:1] == [0]:  # the other host's file does not cover this episode
+            return Start(self.episode_names[episode], released, [], 0, is_broken_off=True)
         is_broken_off = len(so_far) < age and day <= max(self.all_days.present[-1:], default=day)
         return Start(self.episode_names[episode], released, so_far, whole, is_broken_off)
 
@@ -55,11 +58,22 @@ class Ages(PodcastFigures):
     def _is_open(self, start: Start, age: int) -> bool:
         return age > start.whole_days or start.released + (age - 1) * DAY in self.all_days.unfinished
 
-    def _as_of(self) -> str:
-        first = min(start.released for start in self.starts if start.so_far)
-        flags = self.days_of(self.last((self.period.last - first).days + 1)).other_methods
+    def _flags(self, starts: list[Start], age: int = FIRST_DAYS) -> str:
+        """For figures on these episodes' first days, if some were counted in another way."""
+
+        def has_any(days: list[date]) -> bool:
+            return any(
+                bisect_left(days, one.released) < bisect_left(days, one.released + len(one.so_far[:age]) * DAY)
+                for one in starts
+            )
+
+        flags = {"estimated": self.all_days.estimated, "with imported history": self.all_days.imported}
+        found = [flag for flag, days in flags.items() if has_any(days)]
+        return f" ({'; '.join(found)})" if found else ""
+
+    def _as_of(self, starts: list[Start]) -> str:
         day = self.all_days.present[-1]
-        return f"Up to {day.day} {day:%B %Y}" + (f" ({'; '.join(flags)})" if flags else "")
+        return f"Up to {day.day} {day:%B %Y}{self._flags(starts)}"
 
     def releases(self) -> Chart | None:
         if not (starts := [start for start in self.starts if start.so_far]):
@@ -78,7 +92,7 @@ class Ages(PodcastFigures):
         note = "Newest first. The day of release is day 1, and a * marks a figure that may still grow."
         note += " A dash means that some of those days have no data." * any(None in row for row in rows)
         columns = [Column("Episode", "text"), *(Column(f"First {span} days") for span in SPANS)]
-        return Chart("table", "Since release", columns, rows, note, self._as_of(), unfinished)
+        return Chart("table", "Since release", columns, rows, note, self._as_of(starts), unfinished)
 
     def pacing(self) -> Chart | None:
         if not self.starts or not (newest := self.starts[0]).so_far:
@@ -96,7 +110,7 @@ class Ages(PodcastFigures):
             f", and the median of the same {counted(len(self.peers), 'earlier episode')} at each age." if usual else "."
         )
         note += " Its line ends where a day has no data." * newest.is_broken_off
-        return Chart("line", "Pacing", columns, rows, note, self._as_of(), unfinished)
+        return Chart("line", "Pacing", columns, rows, note, self._as_of([newest, *self.peers]), unfinished)
 
     def verdict(self) -> str:
         """How the newest episode compares with earlier ones, over whole days."""
@@ -105,10 +119,10 @@ class Ages(PodcastFigures):
         newest = self.starts[0]
         subject, age = f"The newest episode, “{newest.name}”,", newest.whole_days
         if not age:
-            why = "its first day is not whole in the data" if newest.is_broken_off else "it has not had a whole day yet"
+            why = "the data lacks some of its first day" if newest.is_broken_off else "it has not had a whole day yet"
             return f"{subject} cannot be compared with earlier ones: {why}."
         own, span = newest.so_far[age - 1], "on its first day" if age == 1 else f"in its first {age} days"
-        text = f"{subject} had {counted(own, 'download')} {span}"
+        text = f"{subject} had {counted(own, 'download')} {span}{self._flags([newest], age)}"
         if not self.peers:
             return f"{text}. No earlier episode has data for that age."
         usual = median(peer.so_far[age - 1] for peer in self.peers)
@@ -121,4 +135,5 @@ class Ages(PodcastFigures):
         others = (
             "the one earlier episode" if len(self.peers) == 1 else f"the median of {len(self.peers)} earlier episodes"
         )
-        return f"{text}: {side} {others} at that age ({f'{usual:,.1f}'.removesuffix('.0')})."
+        amount = f"{usual:,.1f}".removesuffix(".0")
+        return f"{text}: {side} {others} at that age, which is {amount}{self._flags(self.peers, age)}."

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from footfall.metrics.period import Period
 from footfall.podcast.facts import SERVED
 from footfall.podcast.imported import HISTORY
 from footfall.podcast.outcomes import Outcome
@@ -111,9 +112,8 @@ def months(topic: PodcastFigures) -> Chart | None:
     for month in reversed(topic.tables.months_of(topic.known)):
         if month.first > topic.all_days.present[-1]:
             continue
-        so_far = replace(month, last=min(month.last, topic.period.last))
-        name = topic.days_of(so_far).covers
-        rows.append((name if so_far == month else f"{name}, to the end of day {so_far.last.day}", topic.total(so_far)))
+        so_far = month if month.last <= topic.period.last else Period(month.first, topic.period.last)
+        rows.append((topic.days_of(so_far).covers, topic.total(so_far)))
     total = ("Total", sum(count for _, count in rows))
     columns = [Column("Month", "text"), DOWNLOADS]
     return Chart("ranking", "All time, by month", columns, rows, "Newest first.", topic.all_days.covers, total=total)

@@ -76,7 +76,7 @@ class PodcastFigures(Topic):
 
     def days_of(self, period: Period, with_history: bool = True) -> Days:
         known = self.known if with_history or not self.imported else self.known - self.imported
-        return self.tables.days_of(period, known, self.imported, self.provisional)
+        return self.tables.days_of(period, known, self.imported, self.provisional, self.tenant is not None)
 
     def downloads(self, by: str, period: Period | None = None) -> Mapping[Any, int]:
         """By a dimension. Without one tenant, an episode is its tenant and its id."""

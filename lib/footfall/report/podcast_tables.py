@@ -13,11 +13,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from footfall.core import clock, strays
-from footfall.metrics import podcast
+from footfall.metrics import podcast, quality
 from footfall.metrics.period import Period
 from footfall.metrics.podcast_history import history_days
 from footfall.metrics.question import Coverage
-from footfall.podcast.tables import ALL_BY_DAY, WHOLE
 from footfall.report import history
 from footfall.report.cuts import Cut, Ints
 from footfall.report.days import Days
@@ -39,7 +38,9 @@ class PodcastTables:
     @classmethod
     def of(cls, workspace: Workspace) -> "PodcastTables":
         """The same as last time if nothing has changed, since each cell of a notebook asks."""
-        paths = sorted(path for table in (*ALL_BY_DAY, *WHOLE) for path in (workspace.marts / table).glob("*.parquet"))
+        paths = sorted(
+            path for table in ("episode_stats", "podcast_*") for path in workspace.marts.glob(f"{table}/*.parquet")
+        )
         stats = [(path, stat.st_ino, stat.st_size, stat.st_ctime_ns) for path in paths for stat in [path.stat()]]
         coverage = podcast.coverage(workspace)
         state = (stats, coverage, strays.stray_days(coverage.days))
@@ -92,12 +93,14 @@ class PodcastTables:
     def imported_days(self, tenant: str | None) -> Dates:
         return frozenset(self.series("podcast_history", tenant))
 
-    def _days_of(self, period: Period, known: Dates, imported: Dates, provisional: Dates) -> Days:
+    def _days_of(self, period: Period, known: Dates, imported: Dates, provisional: Dates, is_one_show: bool) -> Days:
         recent = days_in(history.looking_back(period))
-        return self._recent_days(period, known.intersection(recent), imported.intersection(recent), provisional)
+        known, imported = known.intersection(recent), imported.intersection(recent)
+        # On a day of one show's history, the logs may have other shows.
+        return self._recent_days(period, known, imported, provisional, known - imported if is_one_show else known)
 
-    def _days_from(self, period: Period, known: Dates, imported: Dates, provisional: Dates) -> Days:
-        coverage, logged = self.coverage, known - imported
+    def _days_from(self, period: Period, known: Dates, imported: Dates, provisional: Dates, logged: Dates) -> Days:
+        coverage = self.coverage
         own = Coverage(
             {day: coverage.days[day] for day in known},
             provisional=set(provisional & logged),
@@ -109,6 +112,11 @@ class PodcastTables:
     def _days_marked(self, flag: str) -> set[date]:
         """By a column of `podcast_days`."""
         return {day["date"] for day in marts.read(self.workspace, "podcast_days").to_pylist() if day.get(flag)}
+
+    @cached_property
+    def damaged_days(self) -> set[date]:
+        """Those on which too many lines could not be read."""
+        return {day for day, problems in quality.marks(self.workspace, "podcast").items() if problems}
 
     def _methods(self, period: Period) -> list[str]:
         """The rules and settings by which the period's days were counted."""

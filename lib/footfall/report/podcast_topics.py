@@ -17,6 +17,7 @@ from footfall.report.podcast_ages import Ages
 from footfall.report.podcast_figures import PodcastFigures
 from footfall.report.podcast_tables import PodcastTables
 from footfall.report.topics import Alert
+from footfall.report.words import days_named
 
 _GUIDELINES = (
     "Counting follows the IAB Podcast Measurement Technical Guidelines 2.2. It is not certified.",
@@ -57,9 +58,9 @@ class Downloads(PodcastFigures):
         notes = [days.reach or site.lacking("log lines", self.period), *caveats(self._totals, self.is_for_operator)]
         if days.provisional:
             notes.append("Provisional: a day takes late log lines for three days.")
-        # The comparisons and the trend reach back before the period.
-        first = min(self.period.earlier("previous").first, self.last(60).first if len(self.period) == 1 else date.max)
-        estimated = {day for day in coverage.estimated & self.known - self.imported if first <= day <= self.period.last}
+        # The comparisons, the trend and all time reach back before the period.
+        estimated = {day for day in coverage.estimated & self.known if day <= self.period.last}
+        estimated -= set() if self.is_for_operator else self.imported
         if added_up := sorted(estimated & self.tables.days_marked("is_estimate")):
             notes.append(
                 f"The figures for {name_days(added_up)} are estimates: the log does not say which bytes were served, "
@@ -74,7 +75,7 @@ class Downloads(PodcastFigures):
             limit = self.workspace.settings.podcast.max_daily_downloads
             when = "on this day" if len(self.period) == 1 else "in a day, counted for each such day"
             notes.append(f"Addresses with over {limit:,} downloads {when}, which is implausible: {flagged:,}.")
-        notes += history_notes(self.tables.series("podcast_history", self.tenant), first, self.period.last)
+        notes += history_notes(self.tables.series("podcast_history", self.tenant), date.min, self.period.last)
         return [*notes, *(remark for remark in self.remarks if not remark.startswith("History"))]
 
     def method(self) -> list[str]:
@@ -138,6 +139,12 @@ class OneShow(Downloads, Ages):
         if len(period) == 1 and period.last in days:
             days.update(period.last - back * DAY for back in range(OPEN_DAYS + 1))
         return frozenset(days)
+
+    def alerts(self) -> list[Alert]:
+        """Which files, and why, is the operator's business."""
+        days = [day for day in self.days.present if day in self.tables.damaged_days and day not in self.imported]
+        text = f"Part of the server's log for {days_named(days)} could not be read, so figures may be too low."
+        return [Alert("warn", text)] if days else []
 
     def notes(self) -> list[str]:
         return [self.verdict(), *super().notes()] if self.is_whole and self.all_time else super().notes()

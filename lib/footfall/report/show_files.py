@@ -33,7 +33,7 @@ def write_all_time(tables: PodcastTables, shows: Shows, last: date) -> None:
     episodes = (
         (show.tenant, tables.title(show.tenant), one.title, episode, one.released, count, show.all_days.covers)
         for show in shows.values()
-        for episode, count in show.all_time.items()
+        for episode, count in sorted(show.all_time.items(), key=lambda item: -item[1])
         for one in [tables.episodes[show.tenant][episode]]
     )
     _share_out(shows, "episodes.csv", _table(episodes, "Show", "Episode", "File", "Released", "Downloads", "Period"))
