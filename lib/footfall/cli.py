@@ -363,6 +363,8 @@ def execute(arguments: list[str]) -> None:
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # With JupyterLab installed, papermill would spend a second on this grammar of IRIs, which no notebook needs.
+    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, _terminate)
     execute(sys.argv[1:])

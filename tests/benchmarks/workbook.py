@@ -67,7 +67,10 @@ def nothing_new(folder):
     for label, library in {"the other release": os.environ.get("RELEASE"), "this one": ""}.items():
         if library is not None:
             shutil.rmtree(workspace, ignore_errors=True)
-            command = [*(["env", f"PYTHONPATH={library}"] if library else []), *run(workspace, "--hits", hits, "--date", DAY)]
+            command = [
+                *(["env", f"PYTHONPATH={library}"] if library else []),
+                *run(workspace, "--hits", hits, "--date", DAY),
+            ]
             show(f"four stages, {label}", timed(command, repeats=1))
             timings.append(timing := timed(command))
             show("  with nothing new", timing, f"{timing.seconds / timings[0].seconds:.2f}x")

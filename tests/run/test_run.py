@@ -18,8 +18,8 @@ from conftest import ROOT
 from support.cluster import PASSWORD
 from support.hits import day_of_hits, write
 from support.logs import request
-from support.reading import files_in
 from support.machine import wait_until
+from support.reading import files_in
 
 FOOTFALL = [sys.executable, "-m", "footfall"]
 DAY = ["--date", "2026-06-01"]

@@ -20,6 +20,12 @@ from footfall.core import temporary
 from footfall.core.errors import FootfallError, InputError
 from footfall.run.plan import Step
 
+_HOLDER = "__import__('importlib').import_module('footfall.warehouse.connection').HOLDER"
+
+
+def _holds_warehouse(step: Step) -> bool:
+    return step.is_shipped and not step.name.startswith("podcast")
+
 
 class Kernels:
     def __init__(self, folder: Path, steps: list[Step], sockets: temporary.Folder, stack: ExitStack) -> None:
@@ -30,6 +36,7 @@ class Kernels:
     def _start(self, step: Step) -> AsyncKernelManager:
         self._started += 1
         warm_up = f"__import__('footfall.notebook'); __import__('footfall.{step.stage.module}');"
+        warm_up += f"{_HOLDER}.is_on = True;" * _holds_warehouse(step)
         # With no folders to search, the kernel is this Python, whatever kernelspecs the user has installed.
         manager = AsyncKernelManager(
             kernel_name="python3",
@@ -59,9 +66,11 @@ class Kernels:
             _stop(manager, now=True)
             raise
         if following and is_shared:
-            _clear(manager)
+            _call(manager, "get_ipython().reset()")
             self._by_step[following] = manager
         else:
+            if _holds_warehouse(step):
+                _call(manager, f"{_HOLDER}.close()")
             _stop(manager, now=step.is_shipped)  # a user's notebook may hold files that are written as Python exits
         return done
 
@@ -95,12 +104,12 @@ def _run_papermill(manager: AsyncKernelManager, step: Step, executed: Path, para
         raise FootfallError(f"its kernel died, perhaps for lack of memory ({error}).") from None
 
 
-def _clear(manager: AsyncKernelManager) -> None:
+def _call(manager: AsyncKernelManager, code: str) -> None:
     client = BlockingKernelClient(connection_file=manager.connection_file)
     client.load_connection_file()
     client.start_channels(iopub=False, stdin=False, hb=False, control=False)
     try:
-        client.execute("get_ipython().reset()", silent=True, reply=True, timeout=60)
+        client.execute(code, silent=True, reply=True, timeout=600)
     finally:
         client.stop_channels()
 

@@ -5,7 +5,7 @@ import re
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -63,8 +63,12 @@ class Warehouse:
         self._standing = READING | WRITING | {"log_comment": self.loader} if self.name == EMBEDDED else {}
         self._clients: dict[tuple[int, str], Client] = {}
         self._columns: dict[str, dict[str, dict[str, str]]] = {}
+        self._paused: list[Table] = []
 
     def close(self) -> None:
+        with suppress(WarehouseError):
+            for table in self._paused:
+                self.run(f"SYSTEM START MERGES {table.rep}")
         for client in self._clients.values():
             client.close()
 
@@ -112,7 +116,9 @@ class Warehouse:
     ) -> pa.Table:
         with self.client(node) as client, stoppable(node or self.nodes[0]) as queries:
             parameters, settings = _used(query, values), self.settings(client, **settings or {})
-            query = for_arrow(query, queries.call(columns_of, client, query, parameters, settings | queries.settings()))
+            if self.name != EMBEDDED:  # a server may be of any release, with any profile
+                columns = queries.call(columns_of, client, query, parameters, settings | queries.settings())
+                query = for_arrow(query, columns)
             answer = queries.call(client.raw_query, query, parameters, settings | queries.settings(), "Arrow")
             return with_text(pa.ipc.open_file(answer).read_all())
 
@@ -149,8 +155,9 @@ class Warehouse:
         return self.settings(client, **WRITING | extra, log_comment=self.loader)
 
     def pause_merges(self, tables: Iterable[Table]) -> None:
-        """Embedded, a merge takes the load's cores and is dropped on closing. The pause ends with the connection."""
-        for table in tables if self.name == EMBEDDED else ():
+        """Embedded, a merge would take the load's cores. The pause ends with the connection."""
+        self._paused = list(tables) if self.name == EMBEDDED else []
+        for table in self._paused:
             self.run(f"SYSTEM STOP MERGES {table.rep}")
 
     @cached_property
@@ -246,6 +253,25 @@ def _used(query: str, values: dict[str, Any]) -> dict[str, Any] | None:
     return {name: value for name, value in values.items() if f"{{{name}:" in query} or None
 
 
+class _Holder(ExitStack):
+    """Keeps the embedded engine running from its first use until `close`, and with it the lock on it.
+
+    Opening it takes a second for each year that it stores. A run's kernel turns this on. A user's must not, or an open
+    notebook would block the runs.
+    """
+
+    is_on = False
+    is_holding = False
+
+    def hold(self, workspace: Workspace) -> None:
+        if self.is_on and not self.is_holding:
+            self.is_holding = True
+            self.enter_context(connect(workspace)).run("SELECT 1")
+
+
+HOLDER = _Holder()
+
+
 @contextmanager
 def connect(workspace: Workspace, is_writer: bool = False) -> Iterator[Warehouse]:
     """Writers take turns. So do readers of the embedded warehouse, which one process holds at a time."""
@@ -260,6 +286,7 @@ def connect(workspace: Workspace, is_writer: bool = False) -> Iterator[Warehouse
             stack.enter_context(workspace.lock("warehouse"))
         if warehouse.name == EMBEDDED:
             atomic.private_folder(workspace.warehouse)
+            HOLDER.hold(workspace)
         stack.callback(warehouse.close)
         if is_writer and warehouse.name == EMBEDDED:
             # Merged and expired parts are deleted after half a minute, which a connection here seldom lasts.

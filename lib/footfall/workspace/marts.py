@@ -8,11 +8,13 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from footfall.core import atomic, strays
+from footfall.core.clock import day_numbered
 from footfall.core.errors import FootfallError, InputError, nearest
 from footfall.workspace.folder import Workspace
 
@@ -134,8 +136,14 @@ def sums_by_day(workspace: Workspace, name: str, column: str, tenant: str | None
     rows = read(workspace, name, columns=["date", column, "tenant_id"] if tenant is not None else ["date", column])
     if tenant is not None:
         rows = rows.filter(pc.equal(rows["tenant_id"], tenant))
-    sums = rows.drop_null().group_by("date", use_threads=False).aggregate([(column, "sum")]).sort_by("date")
-    return dict(zip(sums["date"].to_pylist(), sums[f"{column}_sum"].to_pylist(), strict=True))
+    if not len(rows := rows.drop_null()):
+        return {}
+    # Arrow's own grouping, like `to_numpy`, would import pandas, which takes longer than most commands that call this.
+    numbers, amounts = (np.from_dlpack(one.combine_chunks()) for one in (rows["date"].cast(pa.int32()), rows[column]))
+    days, places = np.unique(numbers, return_inverse=True)
+    return {
+        day_numbered(day): int(total) for day, total in zip(days.tolist(), np.bincount(places, amounts), strict=True)
+    }
 
 
 def days_with_data(workspace: Workspace) -> Counter[date]:
