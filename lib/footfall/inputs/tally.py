@@ -84,6 +84,6 @@ def save_lines(workspace: Workspace, source: str, lines: pa.Table) -> None:
 def read_lines(workspace: Workspace, source: str) -> pa.Table:
     """Of `hits`, `events` or `podcast`. The last has only its unparsed lines."""
     if not (path := workspace.lines / f"{source}.parquet").exists():
-        return LINES.empty_table()
+        return pa.Table.from_batches([], LINES)  # `empty_table` would import pandas
     with blaming(path), pq.ParquetFile(path) as file:
         return file.read()
