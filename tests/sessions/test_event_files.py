@@ -172,6 +172,63 @@ def test_two_rows_show_a_copy_but_one_is_left_open(capfd):
     assert "c.csv shares one row" in capfd.readouterr().err
 
 
+@pytest.mark.parametrize("one_by_one", [True, False])
+@pytest.mark.parametrize("has_twins", [True, False])
+def test_exports_that_both_hold_the_row_at_their_border(capfd, one_by_one, has_twins):
+    twins = rows(150, 151) * has_twins
+    write("in/a.csv", rows(0, 100))
+    if one_by_one:
+        run()
+    write("in/b.csv", rows(99, 200) + twins)
+    check(rows(0, 200) + twins + rows(99, 100) * has_twins)
+    assert ("b.csv shares one row" in capfd.readouterr().err) == has_twins
+
+
+def test_one_row_is_known_again_by_its_milliseconds():
+    Path("a.csv").write_text("visitor,time\na,2026-06-01 09:00:00.120\nb,2026-06-01 09:00:01.250\n")
+    Path("b.csv").write_text("visitor,time\nb,2026-06-01 09:00:01.250\nc,2026-06-01 09:00:02.375\n")
+    Path("c.csv").write_text("time,visitor\n2026-06-01 09:00:00.120,a\n")
+    assert sorted(row["visitor"] for row in run("*.csv")) == ["a", "b", "c"]
+
+
+EDITS = {
+    "a value": [("v0", JUNE, "/mended"), *rows(1, 20)],
+    "a visitor": [*rows(0, 19), ("bo", JUNE + 700 * 19, "/19")],
+    "a whole column": [(visitor, at, f"/en{page}") for visitor, at, page in rows(0, 20)],
+    "rows removed and added": rows(0, 5) + rows(7, 25),
+    "the first row removed, and another": rows(1, 5) + rows(6, 20),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_file_is_renamed_and_edited_at_once(edit):
+    write("in/a.csv", rows(0, 20))
+    run()
+    Path("in/a.csv").unlink()
+    write("in/mended.csv", EDITS[edit])
+    check(EDITS[edit])
+
+
+@pytest.mark.parametrize(
+    ("new", "is_in_doubt"),
+    [
+        (rows(2, 22), False),  # a window that moved on
+        (rows(0, 18), True),
+        (rows(0, 20)[::2], True),
+        ([(visitor, at, f"/timing{page}") for visitor, at, page in rows(0, 12)], True),
+    ],
+)
+def test_a_deleted_file_keeps_its_rows_beside_one_that_is_no_edit_of_it(capfd, new, is_in_doubt):
+    write("in/a.csv", rows(0, 20))
+    run()
+    Path("in/a.csv").unlink()
+    write("in/b.csv", new)
+    check(sorted({*rows(0, 20), *new}))
+    assert ("forget --file a.csv" in capfd.readouterr().err) == is_in_doubt
+    increments.forget_file(footfall.open().workspace, "a.csv")
+    assert len(stored()) == len(new)
+
+
 def test_a_moved_file_is_known_after_a_change_of_zone():
     write("in/a.csv", rows(0, 20))
     run()
@@ -342,7 +399,7 @@ def test_any_filing_gives_the_same_rows(tmp_path_factory, monkeypatch, steps, se
     kind, suffix = filing.Filing if has_ids else FilingInThrees, ".jsonl" if is_json else ".csv"
     files = kind(root / "in", suffix, endless, seed, header * (not is_json), edit)
     for operation, runs in [*steps, ("touch", True)]:
-        if operation == "edit":  # a file that gets another name and other rows at once cannot be known again
+        if operation == "edit":  # a file of a row or two that gets another name and other rows cannot be known again
             run_and_check()
         getattr(files, operation)()
         if runs or operation == "edit":

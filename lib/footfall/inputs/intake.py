@@ -271,26 +271,29 @@ class Intake:
         known = known[(known.source != reading.source.number) | (known.record <= reading.start.records)]
         believed = repeats.believed_sources(fresh, is_unique, known, size_if_gone)
         if self.is_editable:
-            believed |= self._tiny_copies(reading, fresh, known[~among(known.source, np.array([*believed], int))])
+            believed |= self._small_overlaps(reading, fresh, known[~among(known.source, np.array([*believed], int))])
         # A broken record has only its text to go by. It is a repeat if the rest of its source is being repeated.
         is_stray = (known.at_us == NO_TIME) & among(known.mark, fresh.mark)
         reading.believed |= believed | (self._sifted & set(known.source[is_stray].tolist()))
         self._sifted |= reading.believed
         return repeats.find_repeats(fresh, is_unique, known, reading.believed)
 
-    def _tiny_copies(self, reading: Reading, fresh: Marks, known: Marks) -> set[int]:
-        """Two different rows are evidence enough where they are all that one of two files holds. One is left open."""
-        shared, believed = known[among(known.mark, fresh.mark) & (known.at_us != NO_TIME)], set()
+    def _small_overlaps(self, reading: Reading, fresh: Marks, known: Marks) -> set[int]:
+        """A row or two are evidence where they are all that one of two files holds, or where the files just meet."""
+        known = known[known.at_us != NO_TIME]
+        shared, believed = known[among(known.mark, fresh.mark)], set()
         for number in set(shared.source.tolist()) - reading.believed - {reading.source.number}:
-            marks = shared.mark[shared.source == number]
-            is_whole = among(fresh.mark, marks).all() and len(fresh) == self._lengths[reading.source.number]
-            is_whole |= len(marks) == (self._lengths.get(number) or self.memory.sources[number].cursor.records)
-            if is_whole and len(np.unique(marks)) > 1:
+            rows = shared[shared.source == number]
+            is_whole = among(fresh.mark, rows.mark).all() and len(fresh) == self._lengths[reading.source.number]
+            is_whole |= len(rows) == (self._lengths.get(number) or self.memory.sources[number].cursor.records)
+            if not is_whole and not repeats.just_meet(fresh, known[known.source == number]):
+                continue
+            if (is_whole and len(np.unique(rows.mark)) > 1) or repeats.are_beyond_chance(rows, fresh):
                 believed.add(number)
-            elif is_whole:
+            else:
                 say(
-                    f"{reading.path} shares one row with an earlier file. That may be chance, so both count. "
-                    "If it is a copy, delete it and take it back with `footfall forget --file`."
+                    f"{reading.path} shares {'two rows' if len(rows) > 1 else 'one row'} with an earlier file. That "
+                    "may be chance, so both count. If not, edit the file, or delete it and run `footfall forget --file`."
                 )
         return believed
 

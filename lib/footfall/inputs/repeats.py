@@ -12,6 +12,7 @@ import numpy as np
 from footfall.inputs.marks import NO_TIME, Flags, Ints, Marks, among, times_in
 
 FEW = 3  # fewer matches than this can always be chance
+MANY = 100  # so many records with no two equal show that twins are rare
 MOST, SOME = 0.8, 0.1
 
 
@@ -55,6 +56,18 @@ def believed_sources(
         if size is not None and 2 * shared[place] >= min(size, len(fresh)):
             believed.add(int(sources[place]))
     return believed
+
+
+def just_meet(fresh: Marks, other: Marks) -> bool:
+    """Whether the other's records in the fresh ones' time are all shared, and at their first or last instant."""
+    times = fresh.at_us[fresh.at_us != NO_TIME]
+    return bool(among(other.mark, fresh.mark).all() and np.isin(other.at_us, [times.min(), times.max()]).all())
+
+
+def are_beyond_chance(shared: Marks, fresh: Marks) -> bool:
+    """An export "from the last time on" repeats a record. A cut between twins looks the same, but needs twins."""
+    has_fractions = np.all(shared.at_us % 1_000_000)
+    return not _twins(fresh.mark) and bool(has_fractions or len(fresh) >= MANY)
 
 
 def find_repeats(fresh: Marks, is_unique: Flags, known: Marks, believed: Collection[int]) -> Flags:

@@ -1,4 +1,4 @@
-"""Which rows of the changed event files are new, and which stored rows they replace."""
+"""Which rows of the changed event files are new."""
 
 import uuid
 from collections.abc import Collection, Iterator
@@ -11,16 +11,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from footfall.core.errors import InputError
-from footfall.core.messages import say
 from footfall.core.text import blaming
 from footfall.formats import forgotten
 from footfall.inputs.intake import Intake, Piece
-from footfall.inputs.marks import NO_TIME, Flags, Marks, among
-from footfall.inputs.memory import Source
+from footfall.inputs.marks import Flags
 from footfall.inputs.parquet import open_parquet
 from footfall.sessions.entries import Entry, Unfolded
 from footfall.sessions.files import output_stem
-from footfall.sessions.row_marks import mark_rows, visits_of
+from footfall.sessions.row_marks import mark_rows
 from footfall.sessions.sources import EventFile
 from footfall.sessions.staging import Staged
 
@@ -113,51 +111,3 @@ def _without_unused(values: pa.Array) -> pa.Array:
     used = values.indices.drop_null().unique().sort()
     indices = pc.index_in(values.indices, used).cast(values.type.index_type)
     return pa.DictionaryArray.from_arrays(indices, values.dictionary.take(used), ordered=values.type.ordered)
-
-
-def replaced_sources(intake: Intake, fresh: list[Source]) -> list[Source]:
-    """Those of which a fresh source is the edited version. Ask once every file has been read."""
-    numbers, stems = {source.number for source in fresh}, {_stem(source) for source in fresh}
-    last_at: dict[str, Source] = {}
-    namesakes: dict[str, list[Source]] = {}
-    for old in sorted(intake.memory.sources.values(), key=lambda source: source.number):
-        if old.path and old.number not in numbers and _stem(old) in stems and not intake.is_in_place(old):
-            last_at[old.path] = old
-            namesakes.setdefault(_stem(old), []).append(old)
-
-    def marks(source: Source) -> Marks:
-        return intake.memory.marks_of([source.number])
-
-    replaced = []
-    for new in fresh:
-        if before := last_at.get(new.path):
-            if new.cursor.records and not len(marks(new)):  # all its rows are a forgotten visitor's
-                continue
-            if _is_sequel(marks(new), marks(before)):
-                say(f"{new.path} now holds later events than before. The earlier ones are kept as well.")
-            else:
-                replaced.append(before)
-        for old in namesakes.get(_stem(new), []):
-            may_have_moved = old is not before and new.first_us <= old.first_us <= new.last_us
-            if may_have_moved and _share_in(marks(old), marks(new)) >= 0.5:
-                replaced.append(old)
-    return replaced
-
-
-def _stem(source: Source) -> str:
-    """Its name without what compression, rotation or another format would change."""
-    return source.path.rpartition("/")[2].partition(".")[0]
-
-
-def _share_in(some: Marks, others: Marks) -> float:
-    """The share of some rows whose visitor and time are among the others."""
-    return float(among(visits_of(some), visits_of(others)).mean()) if len(some) else 0.0
-
-
-def _is_sequel(new: Marks, old: Marks) -> bool:
-    """As after a rotation whose archive is gone. A stray date does not decide, nor a row that is equal by chance."""
-    new, old = new[new.at_us != NO_TIME], old[old.at_us != NO_TIME]
-    if not len(new) or not len(old):
-        return False
-    is_later = new.at_us > np.quantile(old.at_us, 0.9, method="lower")
-    return bool(is_later.mean() > 0.5) and max(_share_in(old, new), _share_in(new, old)) < 0.1

@@ -28,7 +28,7 @@ from footfall.inputs.intake import Intake
 from footfall.inputs.marks import among
 from footfall.inputs.memory import Memory, Source
 from footfall.inputs.tally import save_lines
-from footfall.sessions import arrivals, folding, format1, row_marks, tallies
+from footfall.sessions import arrivals, edits, folding, format1, row_marks, tallies
 from footfall.sessions.entries import SPANS, Entry, Unfolded
 from footfall.sessions.files import write_parquet
 from footfall.sessions.folding import Day
@@ -241,7 +241,7 @@ class Change:
                 self.unfolded.append(new)
             fresh += [member.reading.source for member in staged.members if not member.reading.start.records]
             files_read += len(staged.members)
-        self.withdraw(arrivals.replaced_sources(self.intake, fresh))
+        self.withdraw(edits.replaced_sources(self.intake, fresh))
         return files_read
 
     def withdraw(self, sources: list[Source]) -> int:
