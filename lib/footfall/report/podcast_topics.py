@@ -44,6 +44,7 @@ _LISTENERS = (
 class Downloads(PodcastFigures):
     name, title = "podcast", "Podcast downloads"
     is_for_operator = True
+    addresses: Mapping[str, str] = {}  # of the pages to link, which only a page under `reports/` has
 
     @cached_property
     def _totals(self) -> Totals:
@@ -89,8 +90,6 @@ class Downloads(PodcastFigures):
             *(f"Threshold for {count:,} of the downloads: {basis}." for basis, count in bases),
             *_LISTENERS,
         ]
-
-    addresses: Mapping[str, str] = {}  # of the pages to link, which only a page under `reports/` has
 
     def links(self) -> dict[str, str]:
         return dict(self.addresses)
