@@ -1,5 +1,7 @@
 """What the web pages say, on small shops whose figures can be worked out by eye."""
 
+import errno
+import shutil
 from datetime import date, timedelta
 from itertools import count
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import footfall
+from footfall.core import atomic
 from support.hits import visit, write
 from support.reading import Page, files_in
 
@@ -198,3 +201,29 @@ def test_a_layout_holds_for_every_page(tmp_path):
     assert list(day.tables) == list(month.tables) == ["By <hour>", "Takings", "Mine"]
     assert month.tables["By <hour>"].foot["Total"] == ["48", "24", "25.0%", "120.00"]
     assert month.tables["Mine"].body["purchase"] == ["4", "25.0%"]
+
+
+def test_the_method_is_that_of_the_stored_sessions(tmp_path):
+    Path(tmp_path / "events.csv").write_text("visitor,time\nada,2026-05-01 09:00\n")
+    publish(tmp_path, day_in_the_shop(DAYS[0]), sessions={"gap": "5m"}, events="events.csv")
+    text = Page(footfall.open(tmp_path).write_web_report()).text
+    assert "more than 5 minutes between" in text and "30 minutes" not in text
+
+
+def test_pages_that_a_full_disk_cut_short_are_completed_by_the_next_run(shop, tmp_path, monkeypatch):
+    expected, write_text = files_in(shop.workspace.reports), atomic.write_text
+    shutil.copytree(shop.workspace.root, tmp_path / "copy", ignore=shutil.ignore_patterns("reports"))
+    book = footfall.open(tmp_path / "copy", date_from="2026-06-07", date_to=LAST)
+    for room in (0, 1, 5, 18, 3, 8):  # files, so that it fails in parts, summaries and pages
+        left = iter(range(room))
+
+        def until_full(path, text, left=left):
+            if next(left, None) is None:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            write_text(path, text)
+
+        with monkeypatch.context() as patched, pytest.raises(OSError, match="No space"):
+            patched.setattr(atomic, "write_text", until_full)
+            book.write_web_report()
+    book.write_web_report()
+    assert files_in(book.workspace.reports) == expected

@@ -63,12 +63,10 @@ def test_midnight_no_cookie_currencies_and_misspellings(layout):
         assert figures(space, "events", where=["goal!=7", "is_new=true"]) == [(4,)]
         assert figures(space, "visitors", ["week", "month"]) == [("2026-W23", "2026-06", 3)]
 
-        sources = web.mart(space, "sources", DAYS, by_date=False).to_pandas().query("model == 'first_touch'")
-        assert sources[["source", "currency", "sessions", "revenue"]].to_numpy().tolist() == [
-            ["ad", "EUR", 0, 40],
-            ["email", "EUR", 3, 500],
-            ["email", "NOK", 0, 900],
-        ]
+        sources = web.mart(space, "sources", DAYS).to_pandas().query("model == 'first_touch'")
+        assert sources.groupby("source")["sessions"].sum().to_dict() == {"ad": 0, "email": 3}
+        earned = sources.query("purchases > 0").groupby(["source", "currency"])["revenue"].sum()
+        assert earned.to_dict() == {("ad", "EUR"): 40, ("email", "EUR"): 500, ("email", "NOK"): 900}
         steps = web.funnel(space, ["/product/*", "goal:7"], DAYS, Segment.of("page=/thanks"))
         assert steps["sessions"].to_pylist() == [1, 1, 1, 1, 0, 0]
         cohorts = web.retention(space, "purchase", "", DAYS, Segment.of("currency=NOK")).to_pandas()

@@ -42,14 +42,12 @@ def answer(workspace: Workspace, question: Question) -> Figures:
         return web_answers.answer(store, question)
 
 
-def mart(
-    workspace: Workspace, name: str, period: Period, segment: Segment = EVERYONE, by_date: bool = True
-) -> pa.Table:
-    """A published mart's columns. Without `by_date` the period is counted as a whole, and dated by its last day."""
+def mart(workspace: Workspace, name: str, period: Period, segment: Segment = EVERYONE) -> pa.Table:
+    """A published mart's columns, for any period and segment."""
     from footfall.metrics import web_marts, web_store
 
     with web_store.opened(workspace) as store:
-        return web_marts.asked(store, name, period, segment, by_date)
+        return web_marts.asked(store, name, period, segment)
 
 
 def funnel(workspace: Workspace, steps: Iterable[str] | None, period: Period, segment: Segment = EVERYONE) -> pa.Table:

@@ -24,18 +24,14 @@ STEPS_LIMIT = 32
 _TRAFFIC = "events visitors sessions pageviews new_visitors bounce_rate mean_duration_seconds events_without_visitor"
 
 
-def saved(
-    store: Store, name: str, period: Period, segment: Segment, by_date: bool = True, steps: Sequence[str] = ()
-) -> pa.Table:
+def saved(store: Store, name: str, period: Period, segment: Segment, steps: Sequence[str] = ()) -> pa.Table:
     """Any mart but `retention`."""
     steps = (steps or store.workspace.settings.web.funnel or store.built.usual_funnel) if name == "funnel" else ()
     query = store.query(steps)
 
     def ask(metrics: str, by: str = "", *conditions: Condition, model: str = "session") -> str:
-        keys = ("date", "counter") if by_date else ("counter",)
         within = Segment((*segment, *conditions))
-        found = query.select(Question(tuple(metrics.split()), period, (*keys, *by.split()), within, model))
-        return found if by_date else f"SELECT {query.bind(period.last, 'Date')} AS date, * FROM ({found})"
+        return query.select(Question(tuple(metrics.split()), period, ("date", "counter", *by.split()), within, model))
 
     def each(label: str, questions: dict[str, str], columns: str = "*") -> str:
         selects = (f"SELECT '{key}' AS {label}, {columns.format(key)} FROM ({one})" for key, one in questions.items())
@@ -107,12 +103,12 @@ def cohorts(
     return _finished(store, store.counted(statement, query))
 
 
-def asked(store: Store, name: str, period: Period, segment: Segment, by_date: bool) -> pa.Table:
+def asked(store: Store, name: str, period: Period, segment: Segment) -> pa.Table:
     if name not in DAILY + CUMULATIVE:
         raise InputError(f"There is no web mart {name!r} by period and segment. {nearest(name, DAILY + CUMULATIVE)}")
     if name == "retention":
         return own_retention(store, "", "", period, segment)
-    rows = saved(store, name, period, segment, by_date)
+    rows = saved(store, name, period, segment)
     check_segment(store, segment, period, has_matches=bool(len(rows)))
     return rows
 

@@ -4,21 +4,23 @@ import math
 from collections.abc import Sequence
 from functools import cached_property, partial
 
+from footfall.core.messages import counted
 from footfall.metrics import quality
 from footfall.metrics.period import Period
 from footfall.report import history, site
 from footfall.report.charts import Chart
 from footfall.report.headlines import Headline, headline
 from footfall.report.topics import Alert, Topic
+from footfall.sessions.increments import stored_rule
+from footfall.sessions.rule import Rule
 from footfall.workspace import marts
-from footfall.workspace.folder import Workspace
 
 
-def session_rule(workspace: Workspace) -> str:
-    rule = workspace.settings.sessions
-    cuts = {"midnight": ", or at midnight", "campaign": ", or when a new campaign appears"}
-    ends = f"more than {rule.gap} pass between two events{''.join(cuts[cut] for cut in rule.split)}"
-    return f"A session ends when {ends}. It counts on the day on which it starts."
+def in_words(rule: Rule) -> str:
+    minutes, seconds = divmod(rule.gap_us / 1e6, 60)
+    gap = f"{rule.gap_us / 1e6:g} seconds" if seconds else counted(int(minutes), "minute")
+    cuts = ", or at midnight" * rule.cuts_at_midnight + ", or when a new campaign appears" * rule.cuts_on_campaign
+    return f"A session ends after more than {gap} between two events{cuts}. It counts on the day on which it starts."
 
 
 class EventFiles(Topic):
@@ -52,4 +54,4 @@ class EventFiles(Topic):
         return [Alert(one.level, one.text) for one in quality.problems(self.workspace, "events", self.period)]
 
     def method(self) -> list[str]:
-        return [session_rule(self.workspace)]
+        return [in_words(stored_rule(self.workspace))]

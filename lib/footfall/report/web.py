@@ -17,6 +17,7 @@ from footfall.report.scope import Scope
 from footfall.report.topics import Topic
 from footfall.report.web_tables import WebTables
 from footfall.report.web_traffic import Traffic
+from footfall.sessions.increments import stored_rule
 from footfall.web.built import read_built
 from footfall.workspace import marts
 
@@ -68,4 +69,4 @@ class WebPages(Kind):
                 by_day[day].append(state)
         settings = workspace.settings
         whole = [built.built_as, built.method, built.usual_funnel, self._tables.with_hosts]
-        return [whole, settings.sessions, settings.web], {day: marks for day, marks in by_day.items() if day}
+        return [whole, stored_rule(workspace), settings.web], {day: marks for day, marks in by_day.items() if day}

@@ -18,7 +18,7 @@ from footfall.report.scope import Scope
 from footfall.report.topics import Topic
 from footfall.report.web_tables import WebTables, sums
 
-_COUNTS = ("visitors", "new_visitors", "sessions", "events", "pageviews", "purchases")
+_COUNTS = ("new_visitors", "sessions", "events", "pageviews", "purchases")
 _MEANS = ("bounce_rate", "mean_duration_seconds")
 
 
@@ -81,13 +81,13 @@ class WebFigures(Topic):
         return math.nan if totals[metric] is None else totals[metric]
 
     def _from_marts(self, period: Period) -> dict[str, float]:
-        """Over the counters, each of which has visitors of its own."""
-        counters = self.tables.traffic(replace(self.scope, period=period)).to_pylist()
-        totals = {name: sum(row[name] for row in counters) for name in _COUNTS}
+        """Visitors can be added up across counters, but not across days."""
+        rows = [
+            row for row in self.table("daily_traffic", looking_back(self.period)).to_pylist() if row["date"] in period
+        ]
+        totals = {name: sum(row[name] for row in rows) for name in _COUNTS + ("visitors",) * (len(period) == 1)}
         for mean in _MEANS:
-            totals[mean] = sum((row[mean] or 0) * row["sessions"] for row in counters) / (
-                totals["sessions"] or math.nan
-            )
+            totals[mean] = sum((row[mean] or 0) * row["sessions"] for row in rows) / (totals["sessions"] or math.nan)
         sales = self.recent_sales.to_pylist()
         paid = (row["revenue"] for row in sales if row["date"] in period and row["currency"] == self.currency)
         return totals | {"revenue": math.fsum(paid)}

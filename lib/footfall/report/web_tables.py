@@ -39,13 +39,6 @@ class WebTables:
         self._connect()
         return with_floats(web.mart(self.workspace, name, scope.period, scope.segment))
 
-    def traffic(self, scope: Scope) -> pa.Table:
-        """`daily_traffic` for the period as a whole, since visitors cannot be added up across days."""
-        if len(scope.period) == 1:
-            return self.by_day("daily_traffic", scope)
-        self._connect()
-        return with_floats(web.mart(self.workspace, "daily_traffic", scope.period, scope.segment, by_date=False))
-
     def answer(self, question: Question) -> pa.Table:
         self._connect()
         return with_floats(web.answer(self.workspace, question).rows)

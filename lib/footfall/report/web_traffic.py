@@ -13,13 +13,14 @@ from footfall.core.messages import counted
 from footfall.metrics import quality
 from footfall.metrics.period import Period
 from footfall.report import history, site, web_charts
-from footfall.report.event_files import session_rule
+from footfall.report.event_files import in_words
 from footfall.report.headlines import Headline, headline
 from footfall.report.history import Parts
 from footfall.report.topics import Alert
 from footfall.report.web_figures import WebFigures
 from footfall.report.web_tables import sums
 from footfall.report.words import days_named
+from footfall.sessions.rule import Rule
 from footfall.web.built import read_built
 from footfall.workspace import marts
 
@@ -135,7 +136,7 @@ class Traffic(WebFigures):
 
     def method(self) -> list[str]:
         return [
-            session_rule(self.workspace),
+            in_words(read_built(self.workspace).rule or Rule.of_workspace(self.workspace)),
             "A visitor is one cookie on one counter, and counts once in a period. A bounce is a session with one page "
             "view and no other interaction; automatic events, such as scrolling, are none.",
             "A session's source is its first campaign tag, click on an advert, or referrer from outside.",

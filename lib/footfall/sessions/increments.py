@@ -95,6 +95,12 @@ def forget_visitor(workspace: Workspace, digest: str) -> int:
     return change.erased
 
 
+def stored_rule(workspace: Workspace) -> Rule:
+    """The one by which the stored sessions were cut, whatever the settings say now."""
+    method = _read_state(workspace).get("method")
+    return Rule(**method[0]) if method else Rule.of_workspace(workspace)
+
+
 def known_files(workspace: Workspace) -> list[str]:
     """The paths at which the event files that were read were last seen."""
     with workspace.lock("event files"):

@@ -6,6 +6,7 @@ from typing import Any
 
 from footfall.core import clock
 from footfall.core.state import read_state, write_state
+from footfall.sessions.rule import Rule
 from footfall.workspace.folder import Workspace
 
 NEVER = clock.EPOCH.date()
@@ -49,6 +50,11 @@ class Built:
     complete_through: date = NEVER  # the last day whose hits were loaded after it had ended
     history_from: date = NEVER  # the first day that is no stray
     unfinished: list[date] = field(default_factory=list)  # days that a killed refresh was working on
+
+    @property
+    def rule(self) -> Rule | None:
+        """The one by which the stored sessions were cut, whatever the settings say now."""
+        return Rule(**self.method[1]) if self.method else None
 
     @property
     def usual_funnel(self) -> list[str]:
