@@ -22,7 +22,7 @@ Connection = duckdb.DuckDBPyConnection
 
 # Each worker holds one block of input, so the cap bounds memory on large machines.
 WORKERS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
-_local = threading.local()
+_idle: list[Connection] = []  # a connection takes longer to open than a small query to run
 
 
 @cache
@@ -66,13 +66,16 @@ def evaluate(query: str, rows: pa.Table, **parameters: Any) -> pa.Table:
 
     The order of the rows is kept, unless the query joins, groups or sorts them.
     """
-    if not hasattr(_local, "connection"):
-        _local.connection = connect(threads=1).execute(sql("core/macros"))
-    _local.connection.register("rows", rows.__arrow_c_stream__())
     try:
-        return _local.connection.sql(query, params=parameters or None).to_arrow_table()
+        connection = _idle.pop()
+    except IndexError:
+        connection = connect(threads=1).execute(sql("core/macros"))
+    connection.register("rows", rows.__arrow_c_stream__())
+    try:
+        return connection.sql(query, params=parameters or None).to_arrow_table()
     finally:
-        _local.connection.unregister("rows")
+        connection.unregister("rows")
+        _idle.append(connection)
 
 
 def interruptibly(work: Callable[[], R], stop: Callable[[], object]) -> R:
