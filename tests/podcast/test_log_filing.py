@@ -137,6 +137,26 @@ def test_a_listener_in_the_same_second_as_the_last_one_read_counts():
     assert outcomes(counted([request(), request(address="198.51.100.8")])) == {"download": 2}
 
 
+@pytest.mark.parametrize(("old", "new"), [(1, 1), (1, 9), (9, 1), (9, 2)])
+def test_so_does_one_in_the_next_log_once_the_last_is_gone(old, new):
+    lines = [request(START + timedelta(seconds=n - (n >= old)), f"198.51.100.{n + 1}") for n in range(old + new)]
+    file("logs/a.log", lines[:old])
+    count()
+    Path("logs/a.log").unlink()
+    file("logs/b.log", lines[old:])
+    assert outcomes(count()) == {"download": old + new}
+
+
+@pytest.mark.parametrize("total", [1, 2, 4])
+def test_a_tiny_log_that_is_masked_and_cut_into_lines_counts_once(total):
+    lines = [request(START + timedelta(seconds=n), f"198.51.100.{n + 1}") for n in range(total)]
+    file("logs/0.log", lines)
+    count()
+    for number, line in enumerate(lines):
+        file(f"logs/{number}.log", masked(line))
+    assert outcomes(count()) == {"download": total}
+
+
 @pytest.mark.parametrize(
     "archive",
     ["access-2026-06-01.log.gz", "access-20260601T1000-size.log.zst", "access-Jun-01_10.00.log", "access.log-20260601",

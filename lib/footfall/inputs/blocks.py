@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from footfall.inputs import lines
 from footfall.inputs.content import Tracker
-from footfall.inputs.intake import Intake, Piece, Reading
+from footfall.inputs.intake import Intake
+from footfall.inputs.readings import Piece, Reading
 
 PIECES_IN_BLOCK = 5_000
 

@@ -1,7 +1,8 @@
 """The one mechanism that knows what is new in an input's files, be they hits, events or logs.
 
-A cursor skips the bytes of a file that were read before, under any name. Marks then catch the records that come again
-in other bytes, because files were joined, split, sorted or edited. An input takes these steps:
+Here files are matched to sources, so that a cursor skips the bytes that were read before, under any name. `repeats`
+then catches the records that come again in other bytes, because files were joined, split, sorted or edited. An input
+takes these steps:
 
     intake.survey(found)                   which files have changed, and what format each is in
     readings = intake.readings()           a `Reading` for each file that may hold something new
@@ -14,21 +15,21 @@ import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from footfall.core.errors import InputError
 from footfall.core.messages import say
 from footfall.core.text import blaming
-from footfall.inputs import files, repeats
+from footfall.inputs import files
 from footfall.inputs.content import Content, Cursor, digest, furthest_reached
 from footfall.inputs.files import Found
-from footfall.inputs.marks import NO_TIME, Flags, Ints, Marks, Sheet, among
+from footfall.inputs.marks import NO_TIME, Marks
 from footfall.inputs.memory import Memory, Options, Source
+from footfall.inputs.readings import Batch, Reading
+from footfall.inputs.repeats import Sifter
 
 STAMPS_KEPT = 8
 # Given a file and the settings in force for it: its "format", and the value of each setting that its records depend on.
@@ -38,45 +39,6 @@ Recognise = Callable[[Content, Options], Options | None]
 
 class UnknownFormat(InputError):
     """The file is not of this input's kind at all. In a folder, it is named once and passed over."""
-
-
-@dataclass
-class Reading:
-    """One file's turn to be read. Its `content` is open until the next reading is asked for."""
-
-    content: Content
-    source: Source
-    start: Cursor  # what to skip
-    options: Options
-    place: str  # its `Source.path`
-    stamp: str
-    believed: set[int] = field(default_factory=set)  # the sources that it repeats
-    sheets: set[str] = field(default_factory=set)  # those with only its own marks
-
-    @property
-    def path(self) -> Path:
-        return self.content.path
-
-
-class Piece(NamedTuple):
-    """Some records of one reading, which follow those of its piece before."""
-
-    reading: Reading
-    length: int  # in lines or rows
-    cursor: Cursor  # after them
-    is_last: bool  # nothing of the file is left, not even an unfinished line
-
-
-class Batch(NamedTuple):
-    pieces: list[Piece]
-    marks: Marks  # `is_given` says which records are new
-    sheets: list[Sheet]
-
-    def by_piece(self) -> Iterator[tuple[Piece, slice]]:
-        start = 0
-        for piece in self.pieces:
-            yield piece, slice(start, start + piece.length)
-            start += piece.length
 
 
 class Intake:
@@ -90,9 +52,10 @@ class Intake:
         on_unreadable: Callable[[Path], AbstractContextManager[None]] = blaming,
         label: Callable[[Path], object] | None = None,
     ) -> None:
-        """`asked` has the settings that the user gave; a file keeps the others that it was read with.
+        """`asked` has the settings that the user gave.
 
-        Where `is_editable`, a change anywhere in a file is noticed, and a file's records can be withdrawn.
+        Where `is_editable`, a change anywhere in a file is noticed, a file keeps the other settings that it was read
+        with, and its records can be withdrawn.
         `label` gives what a file's path adds to its records. Files with different labels are never copies.
         """
         self.memory, self.is_editable, self._on_unreadable = memory, is_editable, on_unreadable
@@ -105,8 +68,7 @@ class Intake:
         self._by_stamp = {stamp: source for source in memory.sources.values() for stamp in source.stamps}
         self._by_head: dict[str, dict[Cursor, Source]] = {}
         self._held: set[int] = set()  # the sources that this run's files were seen to hold
-        self._sifted: set[int] = set()  # and those that they repeated
-        self._lengths: dict[int, int] = {}  # by source, the records sifted up to now
+        self.sift = Sifter(memory, is_editable, self.is_in_place).sift
         for source in memory.sources.values():
             self.note(source, source.cursor)
 
@@ -168,11 +130,7 @@ class Intake:
     def _look_at(self, content: Content) -> list[Source]:
         if not content.opening.strip():
             return []
-        place, alike = self.place_of(content.path), self._alike(content)
-        earlier = next((source for source in alike.values() if source.path == place), None)
-        if alike and not earlier and self.is_editable:
-            cursor, _ = furthest_reached(content, alike, self.is_editable)
-            earlier = alike[cursor] if cursor else None
+        earlier = self._earlier(content) if self.is_editable else None
         settings = (earlier.options if earlier else {}) | self._asked
         # An encoding that was named for one file must not garble those beside it.
         was_utf8 = earlier and earlier.options.get("encoding") == "utf-8"
@@ -181,7 +139,16 @@ class Intake:
         if (options := self._recognise(content, settings)) is None:
             return []
         self.changed[content.path] = options
-        return [earlier] if earlier and earlier.options != options and self.is_editable else []
+        return [earlier] if earlier and earlier.options != options else []
+
+    def _earlier(self, content: Content) -> Source | None:
+        """The source as which a file was read before: at this place, or else with these bytes."""
+        place, alike = self.place_of(content.path), self._alike(content)
+        at_place = next((source for source in alike.values() if source.path == place), None)
+        if at_place or not alike:
+            return at_place
+        cursor, _ = furthest_reached(content, alike, self.is_editable)
+        return alike[cursor] if cursor else None
 
     def readings(self) -> Iterator[Reading]:
         """One for each changed file that holds bytes which were not read before."""
@@ -232,70 +199,6 @@ class Intake:
             self._by_stamp[stamp] = source
         else:
             self._stamps_waiting.setdefault(cursor, []).append(stamp)
-
-    def sift(self, pieces: list[Piece], at_us: Ints, mark: Ints, is_unique: Flags, is_record: Flags) -> Batch:
-        """Find the new records. Each array has an entry for each line or row of the pieces.
-
-        `mark` is equal for the same record. `is_unique` is set where it also tells that record from any other, and
-        `is_record` is not set for what needs no accounting, such as a blank line.
-        """
-        counts = [piece.length for piece in pieces]
-        self._lengths |= {piece.reading.source.number: piece.cursor.records for piece in pieces}
-        source = np.repeat(np.array([piece.reading.source.number for piece in pieces], np.int64), counts)
-        record = np.concatenate([np.arange(piece.length) + piece.cursor.records - piece.length + 1 for piece in pieces])
-        batch = Batch(pieces, marks := Marks(at_us, mark, source, record, is_record.copy()), [])
-        own = pieces[0].reading.sheets if len(pieces) == 1 else set()
-        known = self.memory.sheets.overlapping((marks if is_record.all() else marks[is_record]).spans(), but=own)
-        known = known[known.is_given]
-        may_repeat = among(mark, known.mark) if len(known) else np.zeros(len(mark), bool)
-        if len(pieces) > 1:
-            order = np.argsort(mark, kind="stable")
-            may_repeat[order[1:]] |= (np.diff(mark[order]) == 0) & (np.diff(source[order]) != 0)
-        for piece, rows in batch.by_piece():
-            if (may_repeat[rows] & is_record[rows]).any():
-                places = np.flatnonzero(is_record[rows]) + rows.start
-                spans, before = marks[places].spans(), marks[: rows.start]
-                earlier = Marks.joined([known.within(spans), before[before.is_given].within(spans)])
-                marks.is_given[places] = ~self._repeats(piece.reading, marks[places], is_unique[places], earlier)
-        kept = is_record if self.is_editable else marks.is_given
-        batch.sheets.extend(self.memory.sheets.write(marks if kept.all() else marks[kept]))
-        own.update(sheet.name for sheet in batch.sheets)
-        return batch
-
-    def _repeats(self, reading: Reading, fresh: Marks, is_unique: Flags, known: Marks) -> Flags:
-        def size_if_gone(number: int) -> int | None:
-            source = self.memory.sources.get(number)
-            return source.given if source and not self.is_in_place(source) else None
-
-        # Equal records within one file are taken as they come.
-        known = known[(known.source != reading.source.number) | (known.record <= reading.start.records)]
-        believed = repeats.believed_sources(fresh, is_unique, known, size_if_gone)
-        if self.is_editable:
-            believed |= self._small_overlaps(reading, fresh, known[~among(known.source, np.array([*believed], int))])
-        # A broken record has only its text to go by. It is a repeat if the rest of its source is being repeated.
-        is_stray = (known.at_us == NO_TIME) & among(known.mark, fresh.mark)
-        reading.believed |= believed | (self._sifted & set(known.source[is_stray].tolist()))
-        self._sifted |= reading.believed
-        return repeats.find_repeats(fresh, is_unique, known, reading.believed)
-
-    def _small_overlaps(self, reading: Reading, fresh: Marks, known: Marks) -> set[int]:
-        """A row or two are evidence where they are all that one of two files holds, or where the files just meet."""
-        known = known[known.at_us != NO_TIME]
-        shared, believed = known[among(known.mark, fresh.mark)], set()
-        for number in set(shared.source.tolist()) - reading.believed - {reading.source.number}:
-            rows = shared[shared.source == number]
-            is_whole = among(fresh.mark, rows.mark).all() and len(fresh) == self._lengths[reading.source.number]
-            is_whole |= len(rows) == (self._lengths.get(number) or self.memory.sources[number].cursor.records)
-            if not is_whole and not repeats.just_meet(fresh, known[known.source == number]):
-                continue
-            if (is_whole and len(np.unique(rows.mark)) > 1) or repeats.are_beyond_chance(rows, fresh):
-                believed.add(number)
-            else:
-                say(
-                    f"{reading.path} shares {'two rows' if len(rows) > 1 else 'one row'} with an earlier file. That "
-                    "may be chance, so both count. If not, edit the file, or delete it and run `footfall forget --file`."
-                )
-        return believed
 
     def accept(self, batch: Batch) -> None:
         self.memory.keep(batch.sheets)

@@ -6,14 +6,96 @@ shares too much with the file for chance to explain.
 """
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 import numpy as np
 
+from footfall.core.messages import say
 from footfall.inputs.marks import NO_TIME, Flags, Ints, Marks, among, times_in
+from footfall.inputs.memory import Memory, Source
+from footfall.inputs.readings import Batch, Piece, Reading
 
 FEW = 3  # fewer matches than this can always be chance
 MANY = 100  # so many records with no two equal show that twins are rare
 MOST, SOME = 0.8, 0.1
+
+
+class Sifter:
+    def __init__(self, memory: Memory, is_editable: bool, is_in_place: Callable[[Source], bool]) -> None:
+        self._memory, self._is_editable, self._is_in_place = memory, is_editable, is_in_place
+        self._repeated: set[int] = set()  # the sources that this run's files were found to repeat
+        self._lengths: dict[int, int] = {}  # by source, the records sifted up to now
+
+    def sift(self, pieces: list[Piece], at_us: Ints, mark: Ints, is_unique: Flags, is_record: Flags) -> Batch:
+        """Find the new records. Each array has an entry for each line or row of the pieces.
+
+        `mark` is equal for the same record. `is_unique` is set where it also tells that record from any other, and
+        `is_record` is not set for what needs no accounting, such as a blank line.
+        """
+        counts = [piece.length for piece in pieces]
+        self._lengths |= {piece.reading.source.number: piece.cursor.records for piece in pieces}
+        source = np.repeat(np.array([piece.reading.source.number for piece in pieces], np.int64), counts)
+        record = np.concatenate([np.arange(piece.length) + piece.cursor.records - piece.length + 1 for piece in pieces])
+        batch = Batch(pieces, marks := Marks(at_us, mark, source, record, is_record.copy()), [])
+        own = pieces[0].reading.sheets if len(pieces) == 1 else set()
+        known = self._memory.sheets.overlapping((marks if is_record.all() else marks[is_record]).spans(), but=own)
+        known = known[known.is_given]
+        may_repeat = among(mark, known.mark) if len(known) else np.zeros(len(mark), bool)
+        if len(pieces) > 1:
+            order = np.argsort(mark, kind="stable")
+            may_repeat[order[1:]] |= (np.diff(mark[order]) == 0) & (np.diff(source[order]) != 0)
+        for piece, rows in batch.by_piece():
+            if (may_repeat[rows] & is_record[rows]).any():
+                places = np.flatnonzero(is_record[rows]) + rows.start
+                spans, before = marks[places].spans(), marks[: rows.start]
+                earlier = Marks.joined([known.within(spans), before[before.is_given].within(spans)])
+                marks.is_given[places] = ~self._repeats(piece.reading, marks[places], is_unique[places], earlier)
+        kept = is_record if self._is_editable else marks.is_given
+        batch.sheets.extend(self._memory.sheets.write(marks if kept.all() else marks[kept]))
+        own.update(sheet.name for sheet in batch.sheets)
+        return batch
+
+    def _repeats(self, reading: Reading, fresh: Marks, is_unique: Flags, known: Marks) -> Flags:
+        # Equal records within one file are taken as they come.
+        known = known[(known.source != reading.source.number) | (known.record <= reading.start.records)]
+        believed = believed_sources(fresh, is_unique, known, partial(self._size_if_gone, reading, fresh))
+        if self._is_editable:
+            believed |= self._small_overlaps(reading, fresh, known[~among(known.source, np.array([*believed], int))])
+        # A broken record has only its text to go by. It is a repeat if the rest of its source is being repeated.
+        is_stray = (known.at_us == NO_TIME) & among(known.mark, fresh.mark)
+        reading.believed |= believed | (self._repeated & set(known.source[is_stray].tolist()))
+        self._repeated |= reading.believed
+        return find_repeats(fresh, is_unique, known, reading.believed)
+
+    def _size_if_gone(self, reading: Reading, fresh: Marks, number: int) -> int | None:
+        """The records of a source that no file holds any more, and which may so have become these."""
+        source = self._memory.sources.get(number)
+        if not source or self._is_in_place(source):
+            return None
+        # A log that merely follows another can begin in the second in which that one ended, with a like request.
+        only_follows = not self._is_editable and fresh.at_us.min() >= source.last_us and number not in self._repeated
+        is_edited = source.path == reading.place and source.given == len(fresh)
+        return None if only_follows and not is_edited else source.given
+
+    def _small_overlaps(self, reading: Reading, fresh: Marks, known: Marks) -> set[int]:
+        """A row or two are evidence where they are all that one of two files holds, or where the files just meet."""
+        known = known[known.at_us != NO_TIME]
+        shared, believed = known[among(known.mark, fresh.mark)], set()
+        for number in set(shared.source.tolist()) - reading.believed - {reading.source.number}:
+            rows = shared[shared.source == number]
+            is_whole = among(fresh.mark, rows.mark).all() and len(fresh) == self._lengths[reading.source.number]
+            is_whole |= len(rows) == (self._lengths.get(number) or self._memory.sources[number].cursor.records)
+            if not is_whole and not just_meet(fresh, known[known.source == number]):
+                continue
+            if (is_whole and len(np.unique(rows.mark)) > 1) or are_beyond_chance(rows, fresh):
+                believed.add(number)
+            else:
+                say(
+                    f"{reading.path} shares {'two rows' if len(rows) > 1 else 'one row'} with an earlier file. That "
+                    "may be chance, so both count. If not, edit the file, or delete it and run "
+                    "`footfall forget --file`."
+                )
+        return believed
 
 
 def _twins(marks: Ints) -> int:

@@ -15,9 +15,10 @@ from footfall.formats.catalogue import Formats
 from footfall.inputs import blocks, file_names, lines
 from footfall.inputs.blocks import Block
 from footfall.inputs.content import Content, Cursor, furthest_reached
-from footfall.inputs.intake import Batch, Intake, Reading
+from footfall.inputs.intake import Intake
 from footfall.inputs.marks import Flags, Marks, among
 from footfall.inputs.memory import Memory, Options, Source
+from footfall.inputs.readings import Batch, Reading
 from footfall.podcast.harvest import Harvest
 from footfall.podcast.headers import HeaderReader, Headers, first_columns
 from footfall.podcast.outcomes import Fault, Outcome, Sorted, Sorter

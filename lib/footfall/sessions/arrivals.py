@@ -13,9 +13,10 @@ import pyarrow.parquet as pq
 from footfall.core.errors import InputError
 from footfall.core.text import blaming
 from footfall.formats import forgotten
-from footfall.inputs.intake import Intake, Piece
+from footfall.inputs.intake import Intake
 from footfall.inputs.marks import Flags
 from footfall.inputs.parquet import open_parquet
+from footfall.inputs.readings import Piece
 from footfall.sessions.entries import Entry, Unfolded
 from footfall.sessions.files import output_stem
 from footfall.sessions.row_marks import mark_rows

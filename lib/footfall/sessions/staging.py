@@ -19,9 +19,10 @@ from footfall.core.errors import InputError
 from footfall.core.text import blaming, check_encoding
 from footfall.inputs import file_names
 from footfall.inputs.content import Content, Cursor, Tracker
-from footfall.inputs.intake import Intake, Reading, UnknownFormat
+from footfall.inputs.intake import Intake, UnknownFormat
 from footfall.inputs.memory import Options
 from footfall.inputs.parquet import MAGIC, open_parquet
+from footfall.inputs.readings import Reading
 from footfall.inputs.tables import plain
 from footfall.sessions.keys import Columns
 from footfall.sessions.rule import Rule

@@ -17,10 +17,11 @@ from footfall.formats.catalogue import Format, Formats
 from footfall.formats.mapped_rows import Mapper
 from footfall.inputs import blocks, files, json_rows, lines, tables
 from footfall.inputs.blocks import Block
-from footfall.inputs.intake import Intake, Piece, Reading
+from footfall.inputs.intake import Intake
 from footfall.inputs.lines import LINE_LIMIT_BYTES
 from footfall.inputs.marks import NO_TIME, Flags, Ints
 from footfall.inputs.memory import Memory
+from footfall.inputs.readings import Piece, Reading
 from footfall.warehouse.hit_rows import Converter
 from footfall.warehouse.recognition import Recogniser, column_map_in, is_parquet, is_whole
 from footfall.workspace.folder import Workspace

@@ -10,7 +10,7 @@ import pyarrow as pa
 from footfall.core import engine
 from footfall.core.errors import InputError
 from footfall.core.messages import Progress, counted, say
-from footfall.inputs import files, intake
+from footfall.inputs import files, readings
 from footfall.inputs.files import Found
 from footfall.inputs.marks import NO_TIME, Ints
 from footfall.inputs.memory import Source
@@ -77,7 +77,7 @@ def load_hits(workspace: Workspace, from_kafka: bool = True) -> Loaded:
 
 
 class _Sifted(NamedTuple):
-    marks: intake.Batch
+    marks: readings.Batch
     shipment: Shipment
     adoptions: pa.Table | None  # rows for `ADOPTED`
 

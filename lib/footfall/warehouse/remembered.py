@@ -7,8 +7,8 @@ So the ledger says which version holds, and a warehouse that has none starts wit
 from dataclasses import replace
 from typing import NamedTuple
 
-from footfall.inputs.intake import Piece
 from footfall.inputs.memory import Memory
+from footfall.inputs.readings import Piece
 from footfall.warehouse.connection import Warehouse
 from footfall.warehouse.ledger import Batch, Ledger, Step, batches
 from footfall.workspace.folder import Workspace
