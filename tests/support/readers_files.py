@@ -1,4 +1,4 @@
-"""The files that the manual's walk-throughs assume their reader has, in the current folder."""
+"""The files that a page of the manual assumes its reader has, written in the current folder."""
 
 from datetime import date, timedelta
 from pathlib import Path
@@ -37,3 +37,8 @@ def nginx_log_and_feed():
     logs.write_feeds(Path(), days[-1])
     feed = Path("fjellprat.xml")
     feed.write_text(feed.read_text(encoding="utf-8").replace("/media/fjellprat/", "/episodes/"), encoding="utf-8")
+
+
+def caddy_log():
+    """A day of three shows."""
+    Path("podcast_access.log").write_text("".join(logs.day_of_logs(date(2026, 6, 14), 100)), encoding="utf-8")
