@@ -1,6 +1,7 @@
 # Settings for real use. `footfall init` copies this file to params/footfall.yml, which every command reads.
 # A flag overrides this file. Passwords never go here: they come from the environment.
-# Remove the # in front of a line to set it. Settings within a section are shown with their defaults.
+# Remove the # in front of a line to set it. For an indented line, remove its section's # too.
+# docs/settings.md in footfall's source lists every setting and its default.
 
 # Relative to the folder in which a command runs. All other paths are relative to the workspace.
 workspace: .
@@ -9,16 +10,16 @@ workspace: .
 # date: "2026-06-01"           # the day to report; by default yesterday
 
 # Give any of the three inputs: a file, a folder, a glob, or a list of them.
-# hits: input/hits
-# events: input/events/*.parquet
-# logs: /var/log/caddy/podcast_access.log
+# hits: input/hits             # web events to report on, such as GA4's export
+# events: input/events         # any events that only need a session_id
+# logs: /var/log/nginx/access.log  # a podcast's access log
 
 # kafka:                       # another source of hits
 #   brokers: localhost:9092
 #   topic: hits
 #   group: footfall
 
-# rules: starter               # or a folder of OPAWG's lists; by default the workspace's rules/
+# rules: starter               # the lists of podcast apps and bots: built in, or a folder; by default rules/
 # encoding: utf-8              # of tables that were saved in another, such as cp1251
 # date_order: dmy              # or mdy; settles dates such as 01/02/2026
 # columns:                     # for hits in a table of events whose columns have unusual names
@@ -27,13 +28,13 @@ workspace: .
 
 # sessions:
 #   gap: 30m                   # a longer silence ends a session
-#   split: []                  # midnight, campaign
+#   split: []                  # also cut at midnight, or on a new campaign
 
-# warehouse:
+# warehouse:                   # the ClickHouse database that keeps the hits
 #   cluster: clickstream_cluster
 #   replicated: false
 #   attach: false              # true if something else loads the warehouse
-#   max_reject_share: 0.01
+#   max_reject_share: 0.01     # a health check warns if more of a file's day is rejected
 #   health_fails: false        # true makes the health checks fail, not warn
 
 # web:
@@ -41,7 +42,7 @@ workspace: .
 #   sample: 1                  # 0.1 gives quick estimates from a tenth of the visitors
 
 # podcast:
-#   window: rolling            # or calendar_day
-#   threshold: minute          # or whole_file, or none
+#   window: rolling            # a listener's requests count once in 24 hours; or calendar_day
+#   threshold: minute          # how much must be served to make a download; or whole_file, or none
 #   feeds: []                  # RSS files or URLs, for titles, release dates and bitrates
 #   block_lists: []            # networks and AS numbers that do not count
