@@ -76,7 +76,7 @@ def test_increments_read_only_what_is_new_and_keep_deleted_files(command):
     assert book.sessionise().startswith("read 0 event files")
     Path("renamed.csv").unlink()
     Path("late.csv").write_text("visitor,time\nada,2026-06-01 09:30\n")
-    assert book.sessionise().startswith("read 1 event file and repaired 1; 4 rows")
+    assert book.sessionise().startswith("read 1 event file and updated the session ids in 1 stored file; 4 rows")
     assert list(book.mart("event_days")["sessions"]) == [1, 1]
     footfall.open(events="*.csv", sessions={"gap": "10m"}).sessionise()
     assert book.query("SELECT DISTINCT session_id FROM sessionised").size == 4

@@ -80,11 +80,13 @@ def period_with_data(workspace: Workspace, name: str, given: Any, day: date) -> 
 
 def caveats(period: Period, coverage: Coverage) -> list[str]:
     kinds = {
-        "has no data for": [day for day in period.days if day not in coverage.days],
-        "may still grow on": [day for day in coverage.provisional if day in period and day in coverage.days],
-        "is an estimate on": [day for day in coverage.estimated if day in period],
+        f"{period} has no data for {{}}.": [day for day in period.days if day not in coverage.days],
+        "The figures for {} may still grow.": [
+            day for day in coverage.provisional if day in period and day in coverage.days
+        ],
+        "The figures for {} are estimates.": [day for day in coverage.estimated if day in period],
     }
-    notes = [f"{period} {kind} {name_days(days)}." for kind, days in kinds.items() if days]
+    notes = [kind.format(name_days(days)) for kind, days in kinds.items() if days]
     partial = {day: words for day, words in coverage.partial.items() if day in period}
     return notes + [f"The data covers only a part of {day}: it {words}." for day, words in partial.items()]
 

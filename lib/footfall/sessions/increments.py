@@ -51,8 +51,9 @@ class Update:
     rows_without_session: int
 
     def __str__(self) -> str:
+        repaired = f" and updated the session ids in {counted(self.files_repaired, 'stored file')}"
         return (
-            f"read {counted(self.files_read, 'event file')} and repaired {self.files_repaired}; "
+            f"read {counted(self.files_read, 'event file')}{repaired if self.files_repaired else ''}; "
             f"{counted(self.rows, 'row')} in all, {self.rows_without_session:,} with no visitor or no time"
         )
 
