@@ -21,10 +21,17 @@ from footfall.sample import events, hits, logs
 from footfall.warehouse.contract import COLUMNS
 from footfall.workbook import Workbook
 from footfall.workspace import settings
-from support.logs import request
+from support import examples, readers_files
+from support.logs import request as log_line
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = Path(sys.executable).parent
+WITH_EXAMPLES = [path.name for path in PAGES if re.search("```(console|pycon)", path.read_text(encoding="utf-8"))]
+FILES_ASSUMED = {
+    "ga4-start.md": readers_files.ga4_export,
+    "exports.md": readers_files.ga4_export,
+    "scheduling.md": readers_files.caddy_log,
+}
 
 
 def page(name):
@@ -67,16 +74,42 @@ def test_the_api_page_names_every_method():
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
-    for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", path.read_text(encoding="utf-8")):
-        assert (path.parent / target).is_file(), target
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8")):
+        assert (path.parent / (target or path.name)).is_file(), target
         if anchor:
-            assert re.search(
-                rf"(?mi)^#+ {anchor.replace('-', ' ')}$", (path.parent / target).read_text(encoding="utf-8")
-            )
+            headings = re.findall(r"(?m)^#+ (.*)", (path.parent / (target or path.name)).read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], anchor
+
+
+def test_the_readme_links_every_page():
+    assert set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES[0].read_text(encoding="utf-8"))) == {
+        path.name for path in PAGES if path.parent.name == "docs"
+    }
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual")
+    subprocess.run([PROGRAMS / "footfall", "demo"], cwd=folder, check=True)
+    return folder / "footfall-demo"
 
 
 @pytest.mark.slow
-def test_the_commands_and_the_python_run(command, monkeypatch):
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
+def test_a_page_shows_what_its_examples_print(name, request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = page(name)
+    if name in FILES_ASSUMED:
+        FILES_ASSUMED[name]()
+    if "footfall-demo" in text:
+        shutil.copytree(request.getfixturevalue("demo"), "footfall-demo", symlinks=True)
+    if name == "servers.md":
+        request.getfixturevalue("cluster")
+    examples.follow(text)
+
+
+@pytest.mark.slow
+def test_the_commands_and_the_python_that_show_no_output_run(command, monkeypatch):
     day, starter = date(2026, 6, 14), Path(agents.__file__).parent / "starter"
     for folder in ("hits", "events", "params"):
         Path(folder).mkdir()
@@ -89,16 +122,20 @@ def test_the_commands_and_the_python_run(command, monkeypatch):
     monkeypatch.setattr(fetch, "fetch_rules", lambda workspace: str(shutil.copytree(starter, workspace.rules)))
     pages = [
         ROOT / "README.md",
-        *(ROOT / "docs" / f"{name}.md" for name in ("warehouse", "sessions", "podcast", "scheduling")),
+        *(
+            ROOT / "docs" / f"{name}.md"
+            for name in ("inputs", "warehouse", "servers", "sessions", "podcast", "scheduling")
+        ),
     ]
+    command("load", "hits/", "--timezone", "Europe/Oslo")
     text = "".join(block for path in pages for block in blocks(path.read_text(encoding="utf-8"), "sh"))
     commands = [shlex.split(line, comments=True)[1:] for line in text.splitlines() if line.startswith("footfall ")]
     assert len(commands) > 15
     for arguments in commands:
         command(*arguments)
     assert footfall.open().mart("daily_traffic").equals(footfall.open("site").mart("daily_traffic"))
-    exec("".join(blocks(page("api.md"), "python")), {})
-    assert Path("sources.png").is_file()
+    exec("".join(blocks(page("reports.md"), "python")), {})
+    assert "Prices include VAT." in Path(f"reports/{day}/index.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow
@@ -107,7 +144,7 @@ def test_the_cron_and_papermill_recipes(command, tmp_path):
     with Path("params/footfall.yml").open("a") as file:
         file.write("logs: access.log\n")
     yesterday = clock.now() - clock.DAY
-    Path("access.log").write_text(request(yesterday) + request(clock.now()))
+    Path("access.log").write_text(log_line(yesterday) + log_line(clock.now()))
     report = Path(f"reports/{yesterday.date()}/podcast/show.html")
     for line in blocks(page("scheduling.md"), "crontab")[0].splitlines():
         job = line.split(maxsplit=5)[5].replace("/opt/footfall/bin", str(PROGRAMS)).replace("/srv/site", str(tmp_path))

@@ -29,7 +29,8 @@ def printed_by(command, shown, home):
     if command.startswith("cat ") and not (file := Path(command.removeprefix("cat "))).exists():
         file.parent.mkdir(exist_ok=True)
         file.write_text(shown, encoding="utf-8")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "PYTHONUNBUFFERED": "1"}
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1", "LC_ALL": "", "LC_COLLATE": "C"}
     ended = subprocess.run(["bash", "-c", f"exec 2>&1; {command}"], env=environment, capture_output=True, text=True)
     assert bool(ended.returncode) == ("Error: " in shown), f"{command}\n{ended.stdout}"
     return ended.stdout.replace(str(home), HOME)
@@ -55,6 +56,8 @@ def follow(text):
         else:
             test, report = doctest.DocTestParser().get_doctest(block, names, "the page", None, 0), []
             with redirect_stderr(_Stdout()):
-                doctest.DocTestRunner(verbose=False, optionflags=LOOSELY).run(test, out=report.append, clear_globs=False)
+                doctest.DocTestRunner(verbose=False, optionflags=LOOSELY).run(
+                    test, out=report.append, clear_globs=False
+                )
             assert not report, "".join(report)
             names = test.globs
