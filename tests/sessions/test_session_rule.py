@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import footfall
 from footfall.sample.lessons import hit
-from footfall.sessions import slices, sources
+from footfall.sessions import keys, slices, sources
 from support import oracles
 from support.hits import write
 
@@ -77,13 +77,15 @@ def test_shuffled_rows_that_span_centuries():
     assert found == oracles.session_ids(rows, gap_us=3)
 
 
-def test_sessions_scattered_over_many_slices(tmp_path, monkeypatch):
+@pytest.mark.parametrize("sample_rows", [50, 1000], ids=["each row a span", "folded"])
+def test_sessions_scattered_over_many_slices(tmp_path, monkeypatch, sample_rows):
+    monkeypatch.setattr(keys, "SAMPLE_ROWS", sample_rows)
     monkeypatch.setattr(sources, "SLICE_ROWS", 200)
-    monkeypatch.setattr(slices, "JOIN_SPANS", 500)
+    monkeypatch.setattr(slices, "JOIN_SPANS", 1000)
     monkeypatch.setattr(slices.Slice, "_hashed", None)
     draw = random.Random(1)
-    rows = [(str(row % 700) * bool(row % 50), ANCHORS[0] + draw.randrange(2 * GAP), "") for row in range(6000)]
-    pq.write_table(table_of(rows), tmp_path / "in.parquet", row_group_size=100)
+    rows = [(str(row % 350) * bool(row % 50), ANCHORS[0] + draw.randrange(3 * GAP), "") for row in range(3000)]
+    pq.write_table(table_of(rows), tmp_path / "in.parquet", row_group_size=100, use_dictionary=False)
     footfall.sessionise(tmp_path / "in.parquet", tmp_path / "out.parquet")
     assert ids_in(tmp_path / "out.parquet") == oracles.session_ids(rows)
 
@@ -94,8 +96,9 @@ def test_the_id_recipe():
 
 
 @settings(max_examples=settings().max_examples * 8)
-@given(events(), RULES)
-def test_in_memory(rows, rule):
+@given(events(), RULES, st.sampled_from([2, 1000]))
+def test_in_memory(monkeypatch, rows, rule, sample_rows):
+    monkeypatch.setattr(keys, "SAMPLE_ROWS", sample_rows)  # with two, rows are often taken to be shuffled
     assert footfall.sessionise(table_of(rows), **rule)["session_id"].to_pylist() == expected(rows, rule)
 
 

@@ -1,12 +1,15 @@
-"""Opening users' Parquet files, whoever wrote them."""
+"""Opening users' Parquet files, whoever wrote them, and writing large ones."""
 
 import io
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
+from footfall.core import engine
 from footfall.core.errors import InputError
 from footfall.core.text import blaming
 
@@ -28,6 +31,13 @@ def open_parquet(path: Path, origin: Path | None = None, **options: Any) -> pq.P
                 return file
             file.close()
     raise InputError(f"{origin or path} is encrypted Parquet, which footfall cannot read. Save a decrypted copy.")
+
+
+def write_batches(batches: Iterable[pa.Table | pa.RecordBatch], schema: pa.Schema, path: Path, **options: Any) -> None:
+    """Each batch is a row group, and is written while the next is being made."""
+    with pq.ParquetWriter(path, schema, **options) as writer:
+        for _ in engine.in_parallel(writer.write, filter(len, batches), workers=1):
+            pass
 
 
 class Writer(NamedTuple):

@@ -81,6 +81,5 @@ def _from_pandas(series: Any) -> pa.Array:
 def _ids(chosen: pa.Table, rule: Rule, columns: Columns) -> pa.Array:
     times = TimeReader(f"Column {chosen.column_names[1]!r}", rule.zone, columns.date_order, lambda: [chosen[1]])
     found, span_of_row = spans.fold(read_keys(chosen, times), rule)
-    start_us = found["first_us"].to_numpy()[spans.join(found, rule)[0]]
-    ids = spans.session_ids(found["visitor"], start_us).cast(pa.large_string())
-    return ids.take(pa.array(span_of_row, mask=span_of_row == spans.NO_SPAN))
+    ids, session_of_span = spans.numbered_ids(found, spans.join(found, rule)[0])
+    return ids.take(pa.array(session_of_span).take(pa.array(span_of_row, mask=span_of_row == spans.NO_SPAN)))

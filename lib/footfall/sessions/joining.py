@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from footfall.core import engine
 from footfall.core.errors import InputError
-from footfall.inputs.parquet import open_parquet
+from footfall.inputs.parquet import open_parquet, write_batches
 from footfall.sessions.as_text import as_text, is_lost_in_duckdb
 
 BATCH_ROWS = 120_000
@@ -114,9 +113,7 @@ def _rewrite(paths: list[Path], schema: pa.Schema, out: Path) -> None:
                 for batch in file.iter_batches(BATCH_ROWS):
                     yield _fitted(batch, schema)
 
-    with pq.ParquetWriter(out, schema, dictionary_pagesize_limit=1 << 16) as writer:
-        for _ in engine.in_parallel(writer.write_batch, batches(), workers=1):  # writes while the next batch is read
-            pass
+    write_batches(batches(), schema, out, dictionary_pagesize_limit=1 << 16)
 
 
 def _fitted(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:

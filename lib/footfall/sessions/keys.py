@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,6 +25,7 @@ USUAL = {
     ),
     "campaign": ("campaign", "utm_campaign", "mkt_campaign", "campaign_name", "campaign_id"),
 }  # fmt: skip
+SAMPLE_ROWS, HOUR_US = 16_000, 3_600_000_000
 
 
 @dataclass(frozen=True)
@@ -87,41 +89,43 @@ def make_room(names: Sequence[str]) -> list[str]:
 
 def read_keys(rows: pa.Table, times: TimeReader, first_row: int = 0, is_padded: bool = False) -> pa.Table:
     """From the chosen columns, in order: `visitor` as a dictionary of text, `at_us`, and any `campaign`."""
+    at_us = times.strictly(rows[1], first_row)
+    earliest, latest = (bound.as_py() or 0 for bound in pc.min_max(at_us[:SAMPLE_ROWS]).values())
 
     def as_text(column: pa.ChunkedArray) -> pa.DictionaryArray:
-        text = _as_dictionary(column)
+        text = _as_dictionary(column, may_be_shuffled=latest - earliest > HOUR_US)
         values = pc.utf8_trim_whitespace(text.dictionary) if is_padded else text.dictionary
         return pa.DictionaryArray.from_arrays(text.indices, values, safe=False)
 
-    keys = {"visitor": as_text(rows[0]), "at_us": times.strictly(rows[1], first_row)}
+    keys = {"visitor": as_text(rows[0]), "at_us": at_us}
     if rows.num_columns > 2:
         keys["campaign"] = as_text(rows[2]).cast(pa.large_string()).fill_null("")
     return pa.table(keys)
 
 
-def _as_dictionary(column: pa.ChunkedArray) -> pa.DictionaryArray:
-    """Each distinct value is made text once. A value may stand in the dictionary once for each chunk."""
-    if not column.num_chunks:
+def _as_dictionary(column: pa.ChunkedArray, may_be_shuffled: bool) -> pa.DictionaryArray:
+    """Values that repeat are made text once. A value may still stand in the dictionary several times."""
+    if not len(column):
         return pa.array([], pa.dictionary(pa.int32(), pa.large_string()))
     if not pa.types.is_dictionary(column.type):
-        is_plain = column.type in (pa.string(), pa.large_string()) or pa.types.is_integer(column.type)
-        encoded = pc.dictionary_encode(column if is_plain else pa.chunked_array([_as_text(column)]))
-        if not encoded.num_chunks:
-            return _as_dictionary(encoded)
-        codes = pa.concat_arrays([chunk.indices for chunk in encoded.chunks])  # the chunks share one dictionary
-        return pa.DictionaryArray.from_arrays(codes, _as_text(encoded.chunks[-1].dictionary), safe=False)
+        values = column.combine_chunks() if pa.types.is_integer(column.type) else _as_text(column)
+        # Where hardly a visitor comes twice in an hour, the slow search for repeats would join next to no rows.
+        if may_be_shuffled and len(values[:SAMPLE_ROWS].unique()) > 0.9 * SAMPLE_ROWS:
+            places, text = np.arange(len(values), dtype=np.int32), values.cast(pa.large_string()).fill_null("")
+            return pa.DictionaryArray.from_arrays(places, text, safe=False)
+        column = pa.chunked_array([values.dictionary_encode()])
     offsets = accumulate((len(chunk.dictionary) for chunk in column.chunks), initial=0)
     codes = [
         pc.add(chunk.indices.cast(pa.int32()), pa.scalar(offset, pa.int32()))
         for chunk, offset in zip(column.chunks, offsets, strict=False)
     ]
-    values = _as_text(pa.concat_arrays([chunk.dictionary for chunk in column.chunks]))
+    values = _as_text(pa.chunked_array([chunk.dictionary for chunk in column.chunks]))
     return pa.DictionaryArray.from_arrays(pa.concat_arrays(codes), values, safe=False)
 
 
-def _as_text(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+def _as_text(values: pa.ChunkedArray) -> pa.Array:
     if values.type in (pa.string(), pa.large_string()) or pa.types.is_integer(values.type):
-        return values.cast(pa.large_string())
+        return values.cast(pa.large_string()).combine_chunks()
     if pa.types.is_floating(values.type):
         # pandas stores whole numbers as floats once one is missing; 42.0 is still visitor 42.
         text = "CASE WHEN v = floor(v) AND abs(v) < 1e30 THEN v::HUGEINT::VARCHAR WHEN NOT isnan(v) THEN v::VARCHAR END"

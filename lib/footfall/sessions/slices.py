@@ -113,11 +113,12 @@ def join_all(
                 np.copyto(some, earlier, where=~may_move(some))
         if settled:  # a settled span's neighbours may be missing here, so its opener is not to be trusted
             openers = np.where(may_move(found["first_us"].to_numpy()), openers, np.arange(len(openers)))
-        opens, columns, ids = openers == np.arange(len(openers)), {"starts": start_us[openers]}, b""
+        columns, ids = {"starts": start_us[openers]}, b""
         if shares_ids:
-            hashed = spans.session_ids(found["visitor"].filter(opens), start_us[opens])
-            columns["numbers"], ids = (np.cumsum(opens) - 1)[openers], hashed.buffers()[2][: ID_BYTES * len(hashed)]
-        return {kind: np.split(values, cuts) for kind, values in columns.items()}, ids, visitors, int(opens.sum())
+            hashed, columns["numbers"] = spans.numbered_ids(found, openers)
+            ids = hashed.buffers()[2][: ID_BYTES * len(hashed)]
+        sessions = np.count_nonzero(openers == np.arange(len(openers)))
+        return {kind: np.split(values, cuts) for kind, values in columns.items()}, ids, visitors, int(sessions)
 
     all_visitors = all_sessions = 0
     for columns, ids, visitors, sessions in engine.in_parallel(join_buckets, range(0, BUCKETS, step) if parts else []):

@@ -1,9 +1,10 @@
 """Event files of any format as Parquet, which is what the plan reads."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -11,14 +12,13 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from footfall.core import engine
 from footfall.core.text import blaming, check_encoding
 from footfall.inputs import file_names, files, lines, tables
 from footfall.inputs.date_order import Orders
-from footfall.inputs.parquet import ENCRYPTED_MAGIC, MAGIC, Writer, open_parquet
+from footfall.inputs.parquet import ENCRYPTED_MAGIC, MAGIC, Writer, open_parquet, write_batches
 from footfall.inputs.times import TimeReader
 from footfall.sessions.json_events import stage_json
-from footfall.sessions.keys import Columns, read_keys
+from footfall.sessions.keys import SAMPLE_ROWS, Columns, read_keys
 from footfall.sessions.rule import Rule
 
 SLICE_ROWS = 250_000  # small enough to sort within the processor's cache
@@ -127,7 +127,7 @@ def open_events(origin: Path, staged: Path, rule: Rule, columns: Columns) -> Eve
             stage_json(origin, staged, encoding, choose)
         elif layout := tables.layout_of(origin, columns.likely_names, encoding):
             choose(layout.columns)  # fails before the whole file is read
-            _write(tables.read_rows(layout), layout.schema, staged)
+            _stage_table(layout, staged)
         else:
             return None
         with open_parquet(parquet, origin) as file:
@@ -149,11 +149,20 @@ def _stage_parquet(origin: Path, staged: Path) -> Path:
     with open_parquet(path, origin) as file:
         if not Writer.of(file.metadata).understates_chunks:
             return path
-        _write(map(pa.table, file.iter_batches(SLICE_ROWS)), file.schema_arrow, staged)
+        write_batches(file.iter_batches(SLICE_ROWS), file.schema_arrow, staged)
     return staged
 
 
-def _write(batches: Iterable[pa.Table], schema: pa.Schema, staged: Path) -> None:
-    with pq.ParquetWriter(staged, schema, write_statistics=False, dictionary_pagesize_limit=1 << 16) as writer:
-        for _ in engine.in_parallel(writer.write_table, batches, workers=1):  # writes while the next batch is parsed
-            pass
+def _stage_table(layout: tables.Layout, staged: Path) -> None:
+    """These columns go into the output as they are. Each gets a dictionary, or compression, only if it gains by it."""
+    batches = tables.read_rows(layout)
+    first = next(batches, layout.schema.empty_table())
+    coded, codecs = [], {}
+    for name in layout.columns:
+        sample = first[name][:SAMPLE_ROWS]
+        distinct = sample.unique()
+        coded += [name] if 2 * len(distinct) < len(sample) else []
+        text = distinct.buffers()[2] or b""
+        codecs[name] = "none" if len(pa.compress(text, "snappy")) > 0.8 * len(text) > 0 else "snappy"
+    options = {"use_dictionary": coded, "compression": codecs, "write_statistics": False}
+    write_batches(chain([first], batches), layout.schema, staged, **options)

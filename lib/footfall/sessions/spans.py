@@ -73,6 +73,13 @@ def session_ids(visitor: pa.Array | pa.ChunkedArray, start_us: Ints) -> pa.Array
     return evaluate(f"SELECT {ID_RECIPE} FROM rows", rows)[0].combine_chunks()
 
 
+def numbered_ids(spans: pa.Table, openers: Ints) -> tuple[pa.Array, Ints]:
+    """Each session's id once, and for each span the place of its id among those."""
+    opens = openers == np.arange(len(openers))
+    ids = session_ids(spans["visitor"].filter(opens), spans["first_us"].to_numpy()[opens])
+    return ids.cast(pa.large_string()), (np.cumsum(opens) - 1)[openers]
+
+
 def _opens(
     rule: Rule, codes: Ints, at_us: Ints, end_us: Ints, day: Ints | None, campaigns: dict[str, pa.Array] | None = None
 ) -> NDArray[np.bool_]:
@@ -130,7 +137,9 @@ def _is_in_order(codes: Ints, at_us: Ints) -> bool:
 
 def by_key(keys: Ints) -> tuple[Ints, Ints]:
     """A stable order of small numbers, and the numbers in it. Both ways are far faster than a plain argsort."""
-    if len(keys) and keys.max() < 1 << 16:
+    if np.all(keys[1:] >= keys[:-1]):
+        return np.arange(len(keys)), keys
+    if keys.max() < 1 << 16:
         order = np.argsort(keys.astype(np.uint16), kind="stable")  # a radix sort
         return order, keys[order]
     packed = keys.astype(np.int64) << 32
