@@ -361,7 +361,17 @@ def execute(arguments: list[str]) -> None:
         sys.exit(expected.exit_code)
 
 
+class _WithoutPandas:
+    """Arrow imports pandas wherever it is installed, which takes a third of a small `sessionise`."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 def main() -> None:
+    if sys.argv[1:2] == ["sessionise"]:
+        sys.meta_path.insert(0, _WithoutPandas())
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # With JupyterLab installed, papermill would spend a second on this grammar of IRIs, which no notebook needs.
     sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]

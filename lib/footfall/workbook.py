@@ -158,7 +158,7 @@ class Workbook:
         """
         if self.workspace.has_hits:
             return self._view("visitor_times", self.day, max(limit, 1))
-        from footfall.sessions.increments import newest_keys
+        from footfall.sessions.stored import newest_keys
 
         return frame_of(newest_keys(self.workspace, max(limit, 1)))
 

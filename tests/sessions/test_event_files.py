@@ -20,6 +20,7 @@ from footfall.core import atomic
 from footfall.core.errors import InputError
 from footfall.inputs.memory import Memory
 from footfall.sessions import increments, slices, sources, staging
+from footfall.sessions.stored import known_files
 from support import filing, killing, oracles
 from support.released import OLD_DAYS, tables_of
 
@@ -297,7 +298,7 @@ def test_forgetting_a_file():
     workspace = footfall.open().workspace
     assert increments.forget_file(workspace, "a.csv") is None
     run()
-    assert increments.known_files(workspace) == ["in/a.csv", "in/b.csv"]
+    assert known_files(workspace) == ["in/a.csv", "in/b.csv"]
     Path("in/a.csv").unlink()
     assert [increments.forget_file(workspace, name) for name in ("a.csv", "a.csv")] == [10, None]
     check(rows(10, 30))

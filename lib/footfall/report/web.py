@@ -17,7 +17,7 @@ from footfall.report.scope import Scope
 from footfall.report.topics import Topic
 from footfall.report.web_tables import WebTables
 from footfall.report.web_traffic import Traffic
-from footfall.sessions.increments import stored_rule
+from footfall.sessions.stored import stored_rule
 from footfall.web.built import read_built
 from footfall.workspace import marts
 

@@ -11,6 +11,7 @@ from footfall.inputs import files
 from footfall.metrics.web_refresh import refresh
 from footfall.run import leftovers
 from footfall.sessions import increments as events
+from footfall.sessions.stored import known_files
 from footfall.warehouse import forget as hits
 from footfall.workspace.folder import Workspace
 
@@ -54,7 +55,7 @@ def forget_file(workspace: Workspace, name: str) -> str:
     if (rows := events.forget_file(workspace, name)) is not None:
         taken.append(counted(rows, "row"))
     if not taken:
-        known = {Path(path).name for path in events.known_files(workspace)}
+        known = {Path(path).name for path in known_files(workspace)}
         known |= hits.file_names(workspace) if has_loaded else set()
         hint = nearest(Path(name).name, known) if known else ""
         raise InputError(f"This workspace holds nothing from a file named {name}. {hint}".strip())

@@ -68,10 +68,10 @@ def _of_hits(workspace: Workspace, rule: Rule, day: date, one_in: int) -> tuple[
 
 
 def _of_files(workspace: Workspace, rule: Rule, day: date, one_in: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    from footfall.sessions.increments import stored_between
+    from footfall.sessions.stored import rows_between
 
     start_us, end_us = (clock.start_of(each, rule.zone) for each in (day, day + clock.DAY))
-    events = stored_between(workspace, start_us - rule.gap_us, end_us, one_in).to_pandas().assign(date=day)
+    events = rows_between(workspace, start_us - rule.gap_us, end_us, one_in).to_pandas().assign(date=day)
     events = _with_openings(events, rule)
     # What goes on from the day before may have begun out of sight.
     events = events[events.groupby("stretch")["at_us"].transform("min") >= start_us]

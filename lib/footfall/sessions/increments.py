@@ -11,17 +11,15 @@ from dataclasses import asdict, dataclass
 from datetime import date
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from footfall.core import atomic
 from footfall.core.errors import InputError
 from footfall.core.messages import counted
-from footfall.core.state import read_state, write_state
+from footfall.core.state import write_state
 from footfall.formats import forgotten
 from footfall.inputs import files
 from footfall.inputs.intake import Intake
@@ -36,10 +34,10 @@ from footfall.sessions.keys import Columns
 from footfall.sessions.rule import Rule
 from footfall.sessions.sources import partitions_of
 from footfall.sessions.staging import Stager
+from footfall.sessions.stored import LOCK, STATE, columns_of, memory_of, state_of
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
-STATE = "_state.json"
 ENTRY_FORMAT = 2  # raise it when entries store more, and the next run folds them all again
 
 
@@ -86,7 +84,7 @@ def forget_file(workspace: Workspace, name: str) -> int | None:
 
 def forget_visitor(workspace: Workspace, digest: str) -> int:
     """Erase a visitor's rows, and return their number."""
-    with workspace.lock("event files"):
+    with workspace.lock(LOCK):
         forgotten.add(workspace, digest)
         if not (workspace.sessionised / STATE).exists():
             with workspace.scratch("events"):  # which clears what a killed first run left there
@@ -94,71 +92,6 @@ def forget_visitor(workspace: Workspace, digest: str) -> int:
         with _changing(workspace, keeps_method=True) as change:
             change.commit()
     return change.erased
-
-
-def stored_rule(workspace: Workspace) -> Rule:
-    """The one by which the stored sessions were cut, whatever the settings say now."""
-    method = _read_state(workspace).get("method")
-    return Rule(**method[0]) if method else Rule.of_workspace(workspace)
-
-
-def known_files(workspace: Workspace) -> list[str]:
-    """The paths at which the event files that were read were last seen."""
-    with workspace.lock("event files"):
-        if not (state := _read_state(workspace)) or format1.is_format1(state):
-            return sorted(old["origin"] for old in state.get("entries", []))
-        return sorted({source.path for source in _memory_of(workspace, state).sources.values() if source.path})
-
-
-def newest_keys(workspace: Workspace, limit: int) -> pa.Table:
-    """`visitor` and `time` of the last rows of the newest file."""
-    with workspace.lock("event files"):
-        if not (state := _read_state(workspace)).get("entries"):
-            raise InputError(f"{workspace.root} has no hits and no event files yet.")
-        entries = [format1.entry_of(old) if format1.is_format1(state) else Entry(**old) for old in state["entries"]]
-        entry = max(entries, key=_end_of_longest_stretch)
-        file = entry.reopen(workspace.sessionised, Rule.of(zone=workspace.zone), _columns_of(workspace))
-        keys = file.keys(list(file.slices())[-1])[-limit:]
-    visitor = keys["visitor"].cast(pa.large_string())
-    rows = pa.table({"visitor": visitor, "time": keys["at_us"].cast(pa.timestamp("us", "UTC"))})
-    return rows.filter(pc.not_equal(visitor, "")).drop_null()
-
-
-def stored_between(workspace: Workspace, start_us: int, end_us: int, one_in: int) -> pa.Table:
-    """`visitor`, `at_us`, `campaign` and `session_id` of the rows of that time, for one visitor in so many."""
-    from footfall.sessions.stored_rows import ROW, rows_between
-
-    folder, parts = workspace.sessionised, [ROW.empty_table()]
-    with workspace.lock("event files"):
-        if format1.is_format1(state := _read_state(workspace)):
-            raise InputError("An earlier footfall stored these sessions. Bring them up to date with book.sessionise().")
-        for entry in (Entry(**stored) for stored in state.get("entries", [])):
-            if any(first_us < end_us and last_us >= start_us for first_us, last_us in entry.stretches):
-                file = entry.reopen(folder, Rule.of_workspace(workspace), _columns_of(workspace))
-                parts += rows_between(entry, file, folder, start_us, end_us, one_in)
-    return pa.concat_tables(parts)
-
-
-def _end_of_longest_stretch(entry: Entry) -> float:
-    """Its last time, but for strays."""
-    return max(((last - first, last) for first, last in entry.stretches), default=(0, -np.inf))[1]
-
-
-def _columns_of(workspace: Workspace) -> Columns:
-    settings, chosen = workspace.settings, workspace.settings.sessions
-    return Columns(chosen.visitor, chosen.time, chosen.campaign, date_order=settings.date_order)
-
-
-def _remedy(workspace: Workspace) -> str:
-    return f"Move {workspace.sessionised} away, and the next run reads the event files again."
-
-
-def _read_state(workspace: Workspace) -> dict[str, Any]:
-    return read_state(workspace.sessionised / STATE, _remedy(workspace), "entries")
-
-
-def _memory_of(workspace: Workspace, state: dict[str, Any]) -> Memory:
-    return Memory(workspace.data / "intake" / "events", state.get("memory", 0), _remedy(workspace))
 
 
 def _find(workspace: Workspace) -> list[files.Found]:
@@ -174,7 +107,7 @@ def _find(workspace: Workspace) -> list[files.Found]:
 
 @contextmanager
 def _changing(workspace: Workspace, keeps_method: bool = False) -> Iterator["Change"]:
-    with workspace.lock("event files"), workspace.scratch("events") as work:
+    with workspace.lock(LOCK), workspace.scratch("events") as work:
         yield Change(workspace, work, keeps_method)
 
 
@@ -184,8 +117,8 @@ class Change:
     def __init__(self, workspace: Workspace, work: Path, keeps_method: bool) -> None:
         """With `keeps_method`, the stored rule and columns hold, whatever the settings say."""
         self._workspace, self._folder, self._work = workspace, workspace.sessionised, work
-        state, settings = _read_state(workspace), workspace.settings
-        rule, columns = Rule.of_workspace(workspace), _columns_of(workspace)
+        state, settings = state_of(workspace), workspace.settings
+        rule, columns = Rule.of_workspace(workspace), columns_of(workspace)
         if keeps_method:
             rule, columns = Rule(**state["method"][0]), Columns(**state["method"][1] | {"encoding": "utf-8"})
         self._rule, self._columns, self._stager = rule, columns, Stager(work, rule, columns)
@@ -194,7 +127,7 @@ class Change:
         # Under other column names, a file that was passed over is looked at again.
         asked = {"columns": f"{columns.visitor} {columns.time}"}
         asked |= {"encoding": settings.encoding} if "encoding" in settings.model_fields_set else {}
-        memory = _memory_of(workspace, state)
+        memory = memory_of(workspace, state)
         self.intake = Intake(memory, workspace.root, self._stager.recognise, asked, True, label=partitions_of)
         self.kept: list[Entry] = []
         self.unfolded: list[Unfolded] = []

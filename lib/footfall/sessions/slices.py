@@ -18,7 +18,7 @@ from footfall.sessions.rule import Rule
 from footfall.sessions.spans import NO_SPAN, Ints
 
 BUCKETS = 64
-JOIN_SPANS = 1_000_000
+JOIN_SPANS = 300_000  # few enough for their visitors to fit in the processor's cache
 IDS, ID_BYTES = "ids", 64
 
 
