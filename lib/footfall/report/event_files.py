@@ -11,8 +11,8 @@ from footfall.report import history, site
 from footfall.report.charts import Chart
 from footfall.report.headlines import Headline, headline
 from footfall.report.topics import Alert, Topic
-from footfall.sessions.stored import stored_rule
 from footfall.sessions.rule import Rule
+from footfall.sessions.stored import stored_rule
 from footfall.workspace import marts
 
 
