@@ -6,7 +6,10 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
 from datetime import date
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -26,11 +29,15 @@ from support.logs import request as log_line
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = Path(sys.executable).parent
+STARTER_LISTS = Path(agents.__file__).parent / "starter"
 WITH_EXAMPLES = [path.name for path in PAGES if re.search("```(console|pycon)", path.read_text(encoding="utf-8"))]
 FILES_ASSUMED = {
     "ga4-start.md": readers_files.ga4_export,
     "exports.md": readers_files.ga4_export,
     "scheduling.md": readers_files.caddy_log,
+    "podcast.md": readers_files.caddy_log,
+    "podcast-servers.md": readers_files.nginx_log_and_feed,
+    "podcast-feeds.md": readers_files.nginx_log_and_feed,
 }
 
 
@@ -95,7 +102,7 @@ def demo(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", WITH_EXAMPLES)
+@pytest.mark.parametrize("name", [name for name in WITH_EXAMPLES if name != "podcast-start.md"])
 def test_a_page_shows_what_its_examples_print(name, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = page(name)
@@ -109,8 +116,31 @@ def test_a_page_shows_what_its_examples_print(name, request, tmp_path, monkeypat
 
 
 @pytest.mark.slow
+def test_from_nginx_to_a_shows_page(tmp_path, monkeypatch):
+    """The reader's feed and the lists of apps are served from loopback."""
+    monkeypatch.chdir(tmp_path)
+    readers_files.nginx_log_and_feed()
+    shutil.copytree(STARTER_LISTS, "lists")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        text, url = page("podcast-start.md"), f"http://127.0.0.1:{server.server_port}"
+        for theirs, ours in {
+            "logs: /var/log/nginx/access.log": "logs: ../access.log",
+            "  feeds: https://pod.example.com/feed.xml": f"  feeds: {url}/fjellprat.xml\n  rules_url: {url}/lists",
+        }.items():
+            assert theirs in text
+            text = text.replace(theirs, ours)
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            examples.follow(text)
+        finally:
+            server.shutdown()
+    shown = (tmp_path / "show/reports/podcast/default/index.html").read_text(encoding="utf-8")
+    assert re.search("<h1[^>]*>Fjellprat", shown) and logs.TITLES[0] in shown
+
+
+@pytest.mark.slow
 def test_the_commands_and_the_python_that_show_no_output_run(command, monkeypatch):
-    day, starter = date(2026, 6, 14), Path(agents.__file__).parent / "starter"
+    day = date(2026, 6, 14)
     for folder in ("hits", "events", "params"):
         Path(folder).mkdir()
     hits.write_hits(Path(f"hits/{day}.jsonl"), day, 200)
@@ -119,7 +149,7 @@ def test_the_commands_and_the_python_that_show_no_output_run(command, monkeypatc
     Path("podcast_access.log").write_text("".join(logs.day_of_logs(day, 50)))
     Path("params/footfall.yml").write_text("logs: podcast_access.log")
     # The download has its own test, on loopback.
-    monkeypatch.setattr(fetch, "fetch_rules", lambda workspace: str(shutil.copytree(starter, workspace.rules)))
+    monkeypatch.setattr(fetch, "fetch_rules", lambda workspace: str(shutil.copytree(STARTER_LISTS, workspace.rules)))
     pages = [
         ROOT / "README.md",
         *(
@@ -128,6 +158,7 @@ def test_the_commands_and_the_python_that_show_no_output_run(command, monkeypatc
         ),
     ]
     command("load", "hits/", "--timezone", "Europe/Oslo")
+    command("podcast", "--rules", "starter")
     text = "".join(block for path in pages for block in blocks(path.read_text(encoding="utf-8"), "sh"))
     commands = [shlex.split(line, comments=True)[1:] for line in text.splitlines() if line.startswith("footfall ")]
     assert len(commands) > 15

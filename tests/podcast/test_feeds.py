@@ -3,7 +3,6 @@
 import http.server
 import re
 import struct
-import textwrap
 import threading
 import zlib
 from pathlib import Path
@@ -183,16 +182,13 @@ def test_a_feeds_length_is_the_whole_file_where_the_log_has_none(size, outcome):
 
 
 @pytest.mark.slow
-def test_the_first_page_of_the_manual_leads_to_a_titled_report(server, command):
-    text = (Path(__file__).parents[2] / "docs/podcast-start.md").read_text(encoding="utf-8")
-    init, params, run = map(textwrap.dedent, re.findall(r"(?s)```\w+\n(.*?) *```", text))
+def test_a_private_feed_titles_the_report_and_its_url_stays_in_the_params(server, command):
     feed(item("https://pod.example.com/episodes/ep12.mp3"))
     Path("access.log").write_text(nginx_line("/episodes/ep12.mp3", 600_000))
-    command(*init.split()[1:], "--rules", "starter")
-    params = params.replace("/var/log/nginx", str(Path.cwd())).replace("https://pod.example.com/feed.xml", server.url)
+    command("init", "show", "--timezone", "Europe/Oslo", "--rules", "starter")
     with Path("show/params/footfall.yml").open("a") as file:
-        file.write(params)
-    printed = command(*run.split()[1:], "--date", "2026-06-01").out
+        file.write(f"logs: ../access.log\npodcast:\n  feeds: {server.url}\n")
+    printed = command("run", "--workspace", "show", "--date", "2026-06-01").out
     html = (Path(printed.strip()).parent / "podcast/default.html").read_text(encoding="utf-8")
     assert re.search("<h1[^>]*>Salt &amp; Sea", html) and "Tides" in html and "Since release" in html
     holders = [path for path in Path("show").rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]

@@ -265,7 +265,7 @@ def test_real_servers_set_up_from_the_manual_give_equal_figures():
             (show := folder / "media/show").mkdir(parents=True)
             (show / "one.mp3").write_bytes(bytes(2_000_000))
             (show / "kort å.mp3").write_bytes(bytes(300_000))
-            with serve(DOCS / ("podcast.md" if serve is servers.caddy else "podcast-servers.md"), folder) as port:
+            with serve(DOCS / "podcast-servers.md", folder) as port:
                 for _, request in REQUESTS:
                     fetch(port, **request)
                 (path,) = logs.iterdir()

@@ -54,7 +54,7 @@ def test_from_caddy_to_postgres_across_a_roll(command, postgres, tmp_path):
             file.truncate(size)
     log = tmp_path / "logs/podcast_access.log"
     count = ["podcast", log, "--rules", "starter", "--workspace", "workspace"]
-    with caddy(ROOT / "docs/podcast.md", tmp_path) as port:
+    with caddy(ROOT / "docs/podcast-servers.md", tmp_path) as port:
         fetch(port, "/media/nord/one.mp3")
         fetch(port, "/media/s%C3%B8r/two.mp3", listener=3, span="0-599999")
         fetch(port, "/media/nord/one.mp3", "curl/8.5.0", listener=4)

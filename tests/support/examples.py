@@ -27,7 +27,7 @@ def printed_by(command, shown, home):
         os.chdir(command.removeprefix("cd "))
         return ""
     if command.startswith("cat ") and not (file := Path(command.removeprefix("cat "))).exists():
-        file.parent.mkdir(exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(shown, encoding="utf-8")
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "PYTHONUNBUFFERED": "1", "LC_ALL": "", "LC_COLLATE": "C"}

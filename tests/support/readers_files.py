@@ -41,4 +41,5 @@ def nginx_log_and_feed():
 
 def caddy_log():
     """A day of three shows."""
-    Path("podcast_access.log").write_text("".join(logs.day_of_logs(date(2026, 6, 14), 100)), encoding="utf-8")
+    lines = logs.day_of_logs(date(2026, 6, 14), 100, zone=ZONE)
+    Path("podcast_access.log").write_text("".join(lines), encoding="utf-8")
