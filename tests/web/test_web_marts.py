@@ -27,7 +27,7 @@ def built(workspace=".", *inputs, **settings):
 
 
 def published(book):
-    return {name: book.mart(name).to_csv() for name in book.marts() if name != "checks"}
+    return {name: book.mart(name).to_csv() for name in book.marts() if name not in ("checks", "checked_days")}
 
 
 def assert_agrees_with_pandas(book, paths):
