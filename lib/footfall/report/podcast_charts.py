@@ -88,8 +88,6 @@ def episodes_of_all(topic: PodcastFigures) -> Chart | None:
         title = topic.tables.episodes.get(tenant, {}).get(episode, [episode])[0]
         return f"{tenant}: {episode}" if title == episode else f"{tenant}: {title} ({episode})"
 
-    if len(topic.period) == 1 and topic.is_whole:  # each show's own page for the day has them
-        return None
     return _ranked("Episodes", "Episode", {"Downloads": topic.downloads("episode")}, name_of)
 
 
