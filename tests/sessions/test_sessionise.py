@@ -172,6 +172,19 @@ def test_a_kill_or_a_full_disk_leaves_the_previous_output_whole(command, out):
     assert sorted(path.name for path in Path().iterdir()) == ["in.parquet", out]
 
 
+@pytest.mark.parametrize("name", ["clean.csv", "lines.jsonl"])
+def test_a_full_disk_is_not_blamed_on_the_input(tmp_path, name):
+    (tmp_path / name).write_text(SAVED[name])
+    limited = subprocess.run(
+        [sys.executable, "-m", "footfall", "sessionise", tmp_path / name, "--out", tmp_path / "out"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        capture_output=True,
+        text=True,
+    )
+    assert (limited.returncode, "free space" in limited.stderr) == (1, True)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
 def test_one_output_file_never_changes_a_value(command):
     at = pd.Timestamp(NINE, unit="us")
     frames = {"small": (5, at), "float": (5.0, at), "large": (2**60 + 1, at), "zoned": (5, at.tz_localize("UTC"))}

@@ -1,6 +1,7 @@
 """Users' text files: naming their encoding, and blaming the file when it cannot be read."""
 
 import codecs
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,8 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise  # a copy of it could not be written, which is no fault of the file
         cause = " ".join(str(error).split()).rstrip(".")
         raise InputError(f"Cannot read {path}: {cause}. Is the file whole and readable?") from error
 
