@@ -28,7 +28,7 @@ def whole_lines(
     """
     rest, tracked, is_end = b"", 0, False
     while not is_end:
-        data = memoryview(pa.allocate_buffer(len(rest) + size)).cast("B")  # Arrow's pool uses the same memory again
+        data = np.empty(len(rest) + size, np.uint8).data
         data[: len(rest)] = rest
         read = stream.readinto(data[len(rest) :])
         data, is_end = data[: len(rest) + read], read < size

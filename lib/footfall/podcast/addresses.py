@@ -30,7 +30,6 @@ KINDS = {
 }
 
 
-@lru_cache(1 << 16)
 def _other_form(address: str) -> tuple[str | None, str | None]:
     """The whole address, and the listener's: IPv6 is cut to its /64, and mapped IPv4 is IPv4."""
     if "." in (address := address.strip()) or "[" in address:  # only these can have a port

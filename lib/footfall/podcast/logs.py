@@ -72,8 +72,10 @@ class Logs:
 
         def unread() -> Iterator[Block]:
             for reading in self.intake.readings():
+                # Each block has a fixed cost, so a log that is long enough to keep the cores busy gets larger ones.
+                is_long = reading.content.status.st_size > 8 * engine.WORKERS * BLOCK_BYTES
                 with self._leaving(reading.path):
-                    yield from blocks.from_lines(self.intake, reading, BLOCK_BYTES)
+                    yield from blocks.from_lines(self.intake, reading, 2 * BLOCK_BYTES if is_long else BLOCK_BYTES)
 
         faults: dict[Path, set[int]] = defaultdict(set)
         unparsed: dict[Path, int] = {}

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from footfall.core import atomic, clock
+from footfall.core import atomic, clock, engine
 from footfall.core.errors import FootfallError
 from footfall.core.state import read_state, write_state
 from footfall.inputs.memory import Memory
@@ -158,10 +158,13 @@ class Store:
         """Replace these days' facts."""
         facts = facts.sort_by("day")
         numbers = facts["day"].to_numpy()
-        for day in days:
+
+        def write(day: int) -> None:
             start, end = np.searchsorted(numbers, [day, day + 1])
             pq.write_table(facts[start:end], self.folder / f"{day}-{self.state.version}.facts", write_statistics=False)
-            self.state.facts[day] = self.state.version
+
+        list(engine.in_parallel(write, days))
+        self.state.facts |= dict.fromkeys(days, self.state.version)
 
     def carried_lines(self, day: int) -> Any:
         """Ids of the lines from a day on that belong to earlier days' windows."""
