@@ -42,7 +42,7 @@ def fetch(agent, at="2026-06-01 10:00", path="/feeds/show.xml", **more):
     return request(at, agent=agent, path=path, size=900, **more)
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3))])
 def test_any_cut_agrees_with_a_plain_counter(seed):
     draw = random.Random(seed)
     start = datetime(2026, 5, 27, tzinfo=UTC)

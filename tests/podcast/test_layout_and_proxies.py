@@ -68,6 +68,14 @@ def test_each_host_is_a_tenant_and_scanners_make_none():
     assert set(book.mart("podcast_funnel")["tenant_id"].dropna()) == {"a.example", "b.example"}
 
 
+def test_a_server_that_answers_to_any_host_gets_no_tenant_from_a_scanner():
+    scans = [sent(host="evil.example", path="/1.mp3", agent="curl/8"), sent(host="192.0.2.1", path="/1.mp3", size=2)]
+    lines = [*scans, sent(host="a.example", path="/1.mp3", agent="curl/8"), sent(path="/media/my.show/1.mp3", agent="")]
+    assert set(counted(lines).mart("podcast_funnel")["tenant_id"].dropna()) == {"my.show"}
+    funnel = counted([*lines, sent(host="a.example", path="/1.mp3", at="2026-06-02 10:00")]).mart("podcast_funnel")
+    assert funnel.fillna("").groupby("tenant_id")["lines"].sum().to_dict() == {"": 2, "a.example": 2, "my.show": 1}
+
+
 def test_a_host_is_one_tenant_however_it_is_spelt(command):
     hosts = "www.pod.example", "pod.example", "WWW.Pod.Example:443", "pod.example."
     Path("old.csv").write_text("tenant,day,episode,downloads\nwww.pod.example,2026-05-01,1,5\n")
@@ -133,6 +141,12 @@ def test_the_standard_header_and_block_lists_behind_a_proxy():
     lines = [sent(EDGE, f'for=192.0.2.9, For="{one}:80";proto=https', header="Forwarded") for one in FIVE]
     book = counted(lines, forwarded_header="forwarded", block_lists="office.txt")
     assert outcomes(book) == {"blocked address": 1, "download": 4}
+
+
+def test_a_log_that_cannot_give_the_chosen_header_is_named(command):
+    line = '10.0.0.1 - - [01/Jun/2026:10:00:00 +0000] "GET /1.mp3 HTTP/1.1" 200 2000000 "-" "AntennaPod/3"\n'
+    assert "cannot pick" not in said(command, [request()], forwarded_header="X-Real-IP")
+    assert "cannot pick X-Real-IP from nginx" in said(command, [line], forwarded_header="X-Real-IP")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The downloads depend on the requests, never on how the logs were filed or on one bad clock."""
 
 import gzip
+import itertools
 import json
 import random
 import re
@@ -17,7 +18,7 @@ from footfall.core import clock
 from footfall.podcast import logs, store
 from footfall.sample.logs import day_of_logs
 from support import oracles
-from support.filing import STEPS, Filing
+from support.filing import OPERATIONS, STEPS, Filing
 from support.logs import counted, figures, outcomes, request
 from support.released import NEW_DAYS, OLD_DAYS, ZONE, coarsened, fresh_workspace, tables_of
 
@@ -55,10 +56,20 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.slow
 @given(st.integers(0, 999), STEPS, st.data())
 def test_any_filing_between_runs_and_kills_equals_the_plain_counter(tmp_path_factory, monkeypatch, seed, steps, data):
+    check_filing(tmp_path_factory.mktemp("filing"), monkeypatch, seed, steps, lambda: data.draw(st.booleans()))
+
+
+def test_one_filing_of_every_kind(tmp_path, monkeypatch):
+    steps = [(operation, place % 3 == 0) for place, operation in enumerate(OPERATIONS)]
+    check_filing(tmp_path, monkeypatch, 1, steps, itertools.cycle([False, True]).__next__)
+
+
+def check_filing(root, monkeypatch, seed, steps, is_killed):
     monkeypatch.setattr(logs, "BLOCK_BYTES", 9_000)
-    draw, requests, root = random.Random(seed), {}, tmp_path_factory.mktemp("filing")
+    draw, requests = random.Random(seed), {}
 
     def lines():
         at = START
@@ -73,7 +84,7 @@ def test_any_filing_between_runs_and_kills_equals_the_plain_counter(tmp_path_fac
     book = footfall.open(root / "workspace", logs=filing.folder, rules="starter")
     for operation, runs in [*steps, ("touch", True)]:
         getattr(filing, operation)()
-        if runs and data.draw(st.booleans()):
+        if runs and is_killed():
             with monkeypatch.context() as patch, pytest.raises(Killed):
                 patch.setattr(store, "write_state", lambda *_: (_ for _ in ()).throw(Killed()))
                 book.count_downloads()

@@ -1,8 +1,10 @@
 """What a run tells the operator about lines that it could not count, or may have filed under the wrong tenant."""
 
 import re
+from collections.abc import Iterable
 
 from footfall.core.messages import counted
+from footfall.formats.catalogue import Format
 from footfall.podcast.caveats import Totals
 from footfall.podcast.clues import Clues
 from footfall.podcast.layout import AUDIO, resolved
@@ -50,6 +52,16 @@ def advice(sums: Totals, clues: Clues, labels: Labels, chosen: Podcast, media_pa
             "and run `footfall podcast --recount`. If they belong together, set it to `path`."
         )
     return notes
+
+
+def header_advice(header: str, formats: Iterable[Format]) -> list[str]:
+    """Only a log that names its headers lets one be chosen."""
+    return [
+        f"`podcast.forwarded_header` cannot pick {header} from {format.title}, which does not name its headers. "
+        f"Have the server log {header} in the place of X-Forwarded-For, or as the client's address."
+        for format in formats
+        if "$forwarded" not in format.text and header.lower() != "x-forwarded-for"
+    ]
 
 
 def _why_nothing(sums: Totals, clues: Clues, media_path: str) -> list[str]:

@@ -14,7 +14,7 @@ from footfall.core import clock, engine
 from footfall.inputs.times import days_of
 from footfall.podcast.episodes import Catalogue
 from footfall.podcast.outcomes import Outcome
-from footfall.podcast.rows import CLIENT_FIELDS, LABELLED, PLACE_FIELDS, SEPARATOR, Labels, split
+from footfall.podcast.rows import CLIENT_FIELDS, LABELLED, PLACE_FIELDS, SEPARATOR, Labels, encoded, split
 from footfall.podcast.windows import Windows
 from footfall.workspace.folder import Workspace
 
@@ -98,15 +98,13 @@ def window_facts(
 def _judged(windows: Windows, zone: str, catalogue: Catalogue, labels: Labels) -> pa.Table:
     """One row for each window."""
     openers, length = windows.openers, windows.length
-    files = pa.array(openers["file"]).dictionary_encode()
+    places, files = encoded(openers["file"])
     described = [
         (needed, labels.number(basis), labels.number(file.partition(SEPARATOR)[0]), catalogue.episode(file).length)
-        for file in (labels.texts[number] for number in files.dictionary.to_pylist())
+        for file in (labels.texts[number] for number in files.to_pylist())
         for needed, basis in [catalogue.threshold(file)]
     ]
-    needed, basis, tenant, stated = (
-        values.take(files.indices.to_numpy()) for values in np.array(described, np.int64).T
-    )
+    needed, basis, tenant, stated = (values.take(places) for values in np.array(described, np.int64).T)
     length = np.where(length > 0, length, stated)
     # An address must look the same all day in the zone, so both its UTC days use the later one's salt.
     midnight_us = windows.utc_day * clock.DAY_US

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from footfall.inputs.marks import Ints
+from footfall.podcast.rows import encoded
 
 HOUR_US = 3_600_000_000
 _ADDRESS = re.compile(rb"\d+\.\d+\.\d+\.\w+|[\da-f]*:[\da-f:]*:\w*")
@@ -41,9 +42,9 @@ def of_requests(written_us: Ints, path: Ints, fields: pa.Table) -> Ints:
 
 def of_broken_lines(text: pa.Array) -> Ints:
     """A line with no time has only its text to go by: the start of it, without what looks like an address."""
-    starts = text.dictionary_encode()
-    numbers = [number_of(_ADDRESS.sub(b"", line[:200]).strip()[:60]) for line in starts.dictionary.to_pylist()]
-    return np.array(numbers, np.int64)[starts.indices.to_numpy()]
+    places, distinct = encoded(text)
+    numbers = [number_of(_ADDRESS.sub(b"", line[:200]).strip()[:60]) for line in distinct.to_pylist()]
+    return np.array(numbers, np.int64)[places]
 
 
 def byte_sums(texts: pa.Array) -> Ints:
@@ -59,10 +60,9 @@ def byte_sums(texts: pa.Array) -> Ints:
 def add_lines(tallies: Tallies, written_us: Ints, seals: Ints) -> None:
     if not len(seals):
         return
-    hours = pa.array(written_us // HOUR_US).dictionary_encode()
-    places = hours.indices.to_numpy()
+    places, hours = encoded(written_us // HOUR_US)
     sums = zip(np.bincount(places).tolist(), np.bincount(places, seals).astype(np.int64).tolist(), strict=True)
-    add_tallies(tallies, dict(zip(hours.dictionary.to_pylist(), sums, strict=True)))
+    add_tallies(tallies, dict(zip(hours.to_pylist(), sums, strict=True)))
 
 
 def add_tallies(tallies: Tallies, more: Tallies) -> None:

@@ -28,6 +28,7 @@ class Harvest:
         self.filtered: Filtered = Counter()
         self.stated: dict[tuple[int, Feed], int] = {}  # the most subscribers, by day
         self.request_days: set[int] = set()
+        self.tenants: set[int] = set()  # the labels of those that its lines show to exist
         self.tallies: Tallies = {}
         self.unparsed: dict[int, Tally] = {}  # by source
         self.lines = 0
@@ -45,6 +46,7 @@ class Harvest:
         rows = lines.rows if is_wanted.all() else lines.rows.compress(is_wanted[has_passed])
         self.spool.add(rows)
         self.request_days.update(pc.unique(pa.array(days_of(rows["at_us"], self._zone))).to_pylist())
+        self.tenants.update(np.flatnonzero(np.bincount(lines.tenant[is_wanted & lines.proves_tenant])).tolist())
         stopped = np.flatnonzero(is_wanted & ~has_passed)
         keys = {"day": line_days(lines.at_us[stopped], self._zone), "tenant": lines.tenant[stopped]}
         table = pa.table(keys | {"outcome": lines.outcome[stopped]})

@@ -11,7 +11,7 @@ import numpy as np
 from footfall.core import engine
 from footfall.core.errors import InputError
 from footfall.core.messages import Progress, say
-from footfall.formats.catalogue import Formats
+from footfall.formats.catalogue import Format, Formats
 from footfall.inputs import blocks, file_names, lines
 from footfall.inputs.blocks import Block
 from footfall.inputs.content import Content, Cursor, furthest_reached
@@ -56,6 +56,9 @@ class Logs:
             return None  # its first line is still being written
         raise self._formats.refusal(content, "Is it another server's log, without user agents, or not UTF-8 text?")
 
+    def formats_read(self) -> list[Format]:
+        return [self._formats.by_name[name] for name in sorted({one["format"] for one in self.intake.changed.values()})]
+
     @contextmanager
     def _leaving(self, path: Path) -> Iterator[None]:
         try:
@@ -79,7 +82,7 @@ class Logs:
 
         faults: dict[Path, set[int]] = defaultdict(set)
         unparsed: dict[Path, int] = {}
-        for batch, found, is_header in self._sifted(unread(), sorter, self.intake):
+        for batch, found in self.sifted(unread(), sorter, self.intake):
             marks = batch.marks
             is_wanted = marks.is_given & (marks.at_us > counted_until_us)
             harvest.add(found, marks, is_wanted)
@@ -91,7 +94,7 @@ class Logs:
                 if not piece.reading.start.length:
                     seen = np.bincount(found.fault[rows][marks.is_given[rows]])
                     faults[piece.reading.path].update(np.flatnonzero(seen).tolist())
-                    if (~marks.is_given[rows] & ~is_header[rows]).any():  # so it is a log that was counted before
+                    if (~marks.is_given[rows] & ~found.is_header[rows]).any():  # so it is a log that was counted before
                         faults[piece.reading.path].add(Fault.OTHER_RECORD)
                 if is_unparsed[rows].any():
                     unparsed.setdefault(piece.reading.path, int(marks.record[rows][is_unparsed[rows]][0]))
@@ -122,22 +125,18 @@ class Logs:
                         break
 
     def sifted(self, some: Iterable[Block], sorter: Sorter, intake: Intake) -> Iterator[tuple[Batch, Sorted]]:
-        return ((batch, found) for batch, found, _ in self._sifted(some, sorter, intake))
-
-    def _sifted(self, some: Iterable[Block], sorter: Sorter, intake: Intake) -> Iterator[tuple[Batch, Sorted, Flags]]:
-        """Also says which lines are headers."""
         formats, header_reader = self._formats.by_name, HeaderReader()
 
-        def sort(headed: tuple[Block, Headers]) -> tuple[Block, Sorted, Flags]:
+        def sort(headed: tuple[Block, Headers]) -> tuple[Block, Sorted]:
             block, headers = headed
-            return block, sorter.sort(block.lines, formats[block.format], headers), headers.is_header
+            return block, sorter.sort(block.lines, formats[block.format], headers)
 
         progress = Progress("Reading logs", "lines")
         headed = ((one, header_reader.read(one, formats[one.format])) for one in blocks.packed(some, BLOCK_BYTES))
-        for block, found, is_header in engine.in_parallel(sort, headed):
-            is_record = ~is_header & ~_have_known_ids(found, intake.memory)
+        for block, found in engine.in_parallel(sort, headed):
+            is_record = ~found.is_header & ~_have_known_ids(found, intake.memory)
             is_unique = found.has_id | _are_unique(found)
-            yield intake.sift(block.pieces, found.written_us, found.mark, is_unique, is_record), found, is_header
+            yield intake.sift(block.pieces, found.written_us, found.mark, is_unique, is_record), found
             progress.add(len(is_record))
 
 

@@ -28,9 +28,7 @@ class Networks:
         octets = pc.split_pattern(whole.filter(is_v4), ".").flatten().cast(pa.uint8()).to_numpy()
         edges_below[is_v4] = np.searchsorted(self._v4_edges, octets.view(">u4"), side="right")
         # IPv6 is looked up one by one, and its first group rules out nearly every address.
-        group, groups = encoded(
-            pa.chunked_array([pc.split_pattern(whole.filter(is_v6), ":", max_splits=1).flatten()[::2]])
-        )
+        group, groups = encoded(pc.split_pattern(whole.filter(is_v6), ":", max_splits=1).flatten()[::2])
         is_v6[is_v6.copy()] = np.array(list(map(self._may_hold, groups.to_pylist())), bool)[group]
         edges_below[is_v6] = [
             bisect_right(self._v6_edges, int.from_bytes(socket.inet_pton(socket.AF_INET6, address)))

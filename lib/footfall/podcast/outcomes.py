@@ -4,23 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from footfall.core.clock import DAY_US
 from footfall.formats.catalogue import Format
-from footfall.inputs.marks import NO_TIME, Ints
+from footfall.inputs.marks import NO_TIME, Flags, Ints
 from footfall.podcast import addresses, feed_fetches, fingerprints
 from footfall.podcast.agents import WATCH_COPY, Rules
 from footfall.podcast.clues import Asked, Clues
 from footfall.podcast.headers import Headers
-from footfall.podcast.layout import Layout, is_audio, may_hold_an_address
+from footfall.podcast.layout import DEFAULT_TENANT, Layout, is_audio, may_hold_an_address
 from footfall.podcast.proxies import Origins, Proxies
 from footfall.podcast.requests import RequestReader, times_of
-from footfall.podcast.rows import ROW, Labels, Rows, encoded, join
+from footfall.podcast.rows import ROW, Labels, Rows, encoded, join, utc_days
 from footfall.workspace.folder import Workspace
 from footfall.workspace.settings import Podcast
 
@@ -68,15 +67,28 @@ class Sorted:
     """A block of lines. Each array has an entry for each line, but `rows` only for those that passed."""
 
     at_us: Ints  # or NO_TIME
+    is_header: Flags
     written_us: Ints  # the time as the log spells it, which no setting changes
     mark: Ints
-    has_id: NDArray[np.bool_]  # its mark tells it from every other request
+    has_id: Flags  # its mark tells it from every other request
     seal: Ints
     outcome: Ints
     fault: Ints
     tenant: Ints  # a label
+    proves_tenant: Flags  # it shows that its tenant exists
     rows: Rows
     fetches: pa.Table  # of feeds, by aggregators that state their subscribers
+
+
+class _File(NamedTuple):
+    """What a host and path ask for. The first three are labels, or 0 for no episode."""
+
+    file: int
+    tenant: int
+    unserved_tenant: int  # where the file was not served
+    path: int  # a digest
+    is_named_by_host: bool
+    is_passed_over: bool  # audio that the layout has no place for
 
 
 class Sorter:
@@ -94,25 +106,24 @@ class Sorter:
         self._file, self._agent = remembering(self._describe_file), remembering(self._describe_agent)
         self._referrer = remembering(self._describe_referrer)
 
-    def _describe_file(self, host: str, path: str) -> tuple[int, ...]:
-        """Labels for the file, its tenant, and its tenant if the file was not served.
-
-        Then a number for the path, and whether it is audio that the layout has no place for.
-        """
+    def _describe_file(self, host: str, path: str) -> _File:
         if not (found := self._layout.file_of(host, path)):
-            return 0, 0, 0, fingerprints.number_of(path), is_audio(path)
+            return _File(0, 0, 0, fingerprints.number_of(path), False, is_audio(path))
         # Until a file of its is served, a tenant is whatever a scanner typed, which could be an address.
-        unproven = "" if may_hold_an_address(found[0]) else found[0]
-        return *map(self._labels.number, (join(*found), found[0], unproven)), fingerprints.number_of(path), False
+        names = join(*found), found[0], "" if may_hold_an_address(found[0]) else found[0]
+        file, tenant, unserved = map(self._labels.number, names)
+        is_named_by_host = bool(host) and (found[0] == DEFAULT_TENANT or found != self._layout.file_of("", path))
+        return _File(file, tenant, unserved, fingerprints.number_of(path), is_named_by_host, False)
 
-    def _files(self, fields: pa.Table) -> tuple[Asked, list[Ints]]:
-        """What the lines asked for, and for each line the first four values of `_describe_file`."""
+    def _files(self, fields: pa.Table) -> tuple[Asked, dict[str, Ints]]:
+        """What the lines asked for, and the fields of each line's `_File`."""
         (host, hosts), (path, paths) = encoded(fields["host"]), encoded(fields["path"])
-        code, pairs = encoded(pa.chunked_array([host.astype(np.int64) * len(paths) + path]))
+        code, pairs = encoded(host.astype(np.int64) * len(paths) + path)
         host, path = np.divmod(pairs.to_numpy(), len(paths))
         names = hosts.take(host).to_pylist(), paths.take(path).to_pylist()
-        *described, is_passed_over = np.array(list(map(self._file, *names)), np.int64).T
-        return Asked(code, *names, described[1], is_passed_over == 1), [values.take(code) for values in described]
+        files = dict(zip(_File._fields, np.array(list(map(self._file, *names)), np.int64).T, strict=True))
+        asked = Asked(code, *names, files["tenant"], files.pop("is_passed_over") == 1)
+        return asked, {name: values.take(code) for name, values in files.items()}
 
     def _describe_agent(self, text: str) -> tuple[int, ...]:
         agent = self._rules.classify(text)
@@ -135,12 +146,12 @@ class Sorter:
         is_served = pc.equal(fields["method"], "GET").to_numpy() & ((status == 200) | (status == 206))
         origins = self._proxies.origins(fields)
         has_address = origins.listener.is_valid().to_numpy(zero_copy_only=False)[origins.code]
-        asked, (file, tenant, unproven, path) = self._files(fields)
+        asked, files = self._files(fields)
         by_agent, client, is_browser, is_aggregator, agent = _looked_up(fields["agent"], self._agent)
         tests = {
             Outcome.UNPARSED: ~is_record | (is_access & ((at_us == NO_TIME) | ~has_address)),
             Outcome.NOT_AN_ACCESS_LINE: ~is_access,
-            Outcome.NOT_MEDIA: file == 0,
+            Outcome.NOT_MEDIA: files["file"] == 0,
             Outcome.METHOD_OR_STATUS: ~is_served,
             Outcome.PROBE: size <= PROBE_BYTES,
             Outcome.WATCH_COPY: by_agent == Outcome.WATCH_COPY,
@@ -157,15 +168,15 @@ class Sorter:
             Fault.RENAMED_KEYS: is_record,
         }
         fault = np.select(list(faults.values()), list(faults), Fault.NO_RECORD)
-        mark = fingerprints.of_requests(written_us, path, fields)
+        mark = fingerprints.of_requests(written_us, files["path"], fields)
         if len(broken := np.flatnonzero(written_us == NO_TIME)):
             mark[broken] = fingerprints.of_broken_lines(text.take(broken))
         seal = fingerprints.mixed(mark, origins.seal) % fingerprints.SEALS
 
         passed = np.flatnonzero(outcome == PASSED)
         rows = np.empty(len(passed), ROW)
-        columns = {"at_us": at_us, "start": start, "size": size, "file": file, "client": client, "agent": agent}
-        for name, values in (columns | {"length": fields["length"].to_numpy()}).items():
+        columns = {"at_us": at_us, "start": start, "size": size, "length": fields["length"].to_numpy()}
+        for name, values in (columns | {"file": files["file"], "client": client, "agent": agent}).items():
             rows[name] = values.take(passed)
         # OPAWG reads the referrer only for browsers, where it tells one web player from another.
         in_browser = np.flatnonzero(is_browser.take(passed))
@@ -174,21 +185,32 @@ class Sorter:
             rows["referrer"][in_browser] = _looked_up(fields["referrer"].take(passed[in_browser]), self._referrer)[0]
         self._hide_addresses(rows, passed, origins)
 
-        tenant = np.select(
-            [outcome > Outcome.METHOD_OR_STATUS, outcome == Outcome.METHOD_OR_STATUS], [tenant, unproven]
-        )
+        was_served, was_refused = outcome > Outcome.METHOD_OR_STATUS, outcome == Outcome.METHOD_OR_STATUS
+        tenant = np.select([was_served, was_refused], [files["tenant"], files["unserved_tenant"]])
+        # A folder must be there to be served from. But many servers answer to any host that a scanner makes up.
+        proves_tenant = np.where(files["is_named_by_host"], outcome == PASSED, was_served)
         is_fetch = (is_aggregator == 1) & (outcome == Outcome.NOT_MEDIA) & (is_served | (status == NOT_MODIFIED))
         fetches = feed_fetches.described(fields, np.flatnonzero(is_fetch), self._rules)
         has_id = (fields["request_id"].to_numpy() != 0) & (fault == Fault.NONE)
-        return Sorted(at_us, written_us, mark, has_id, seal, outcome, fault, tenant, rows, fetches)
+        return Sorted(
+            at_us,
+            headers.is_header,
+            written_us,
+            mark,
+            has_id,
+            seal,
+            outcome,
+            fault,
+            tenant,
+            proves_tenant,
+            rows,
+            fetches,
+        )
 
     def _hide_addresses(self, rows: Rows, lines: Ints, origins: Origins) -> None:
         codes = 2 * origins.code[lines] + origins.is_header_ignored[lines]  # an address may come with and without one
-        days = rows["at_us"] // DAY_US
-        seen = pc.unique(pa.array(days)).to_pylist()
-        for day in seen:
-            some = slice(None) if len(seen) == 1 else np.flatnonzero(days == day)
-            places, used = encoded(pa.chunked_array([codes[some]]))
+        for day, some in utc_days(rows):
+            places, used = encoded(codes[some])
             address, is_ignored = np.divmod(used.to_numpy(), 2)
             distinct = origins.listener.take(address)
             kinds = pa.array(["", "header ignored", "proxy"]).take(np.where(origins.is_proxy[address], 2, is_ignored))
@@ -197,6 +219,6 @@ class Sorter:
             rows["place"][some] = self._atlas.places(distinct, kinds, self._labels)[places]
 
 
-def _looked_up(column: pa.ChunkedArray, describe: Callable[[str], tuple[int, ...]]) -> list[NDArray[np.int64]]:
+def _looked_up(column: pa.ChunkedArray, describe: Callable[[str], tuple[int, ...]]) -> list[Ints]:
     codes, distinct = encoded(column)
     return [values.take(codes) for values in np.array(list(map(describe, distinct.to_pylist())), np.int64).T]

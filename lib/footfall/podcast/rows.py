@@ -31,6 +31,7 @@ ROW = np.dtype(
         *((name, "<i4") for name in LABELLED),
     ]
 )
+OPAQUE_ROW = np.dtype(f"V{ROW.itemsize}")  # NumPy copies this far faster than field by field
 Rows = NDArray[np.void]
 SEPARATOR = "\x1f"
 # The fields that are joined in a row's `client`, and in its `place`.
@@ -50,14 +51,15 @@ def join(*parts: str) -> str:
 
 def split(joined: pa.ChunkedArray, fields: tuple[str, ...]) -> dict[str, pa.Array]:
     """Undoes `join` for a column, looking at each distinct label once."""
-    encoded = joined.combine_chunks().dictionary_encode()
-    parts = pc.split_pattern(encoded.dictionary, SEPARATOR)
-    return {field: pc.list_element(parts, place).take(encoded.indices) for place, field in enumerate(fields)}
+    found = joined.combine_chunks().dictionary_encode()
+    parts = pc.split_pattern(found.dictionary, SEPARATOR)
+    return {field: pc.list_element(parts, place).take(found.indices) for place, field in enumerate(fields)}
 
 
-def encoded(column: pa.ChunkedArray) -> tuple[NDArray[Any], pa.Array]:
+def encoded(column: pa.ChunkedArray | pa.Array | NDArray[Any]) -> tuple[NDArray[Any], pa.Array]:
     """Each value's place among the distinct ones, and those."""
-    found = column.combine_chunks().dictionary_encode()
+    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else pa.array(column)
+    found = whole.dictionary_encode()
     return found.indices.to_numpy(), found.dictionary
 
 
@@ -77,19 +79,19 @@ class Labels:
             return self._numbers[text]
 
     def encode(self, texts: pa.Array) -> NDArray[np.int32]:
-        encoded = pc.dictionary_encode(texts)
-        return np.array([self.number(text) for text in encoded.dictionary.to_pylist()], np.int32)[
-            encoded.indices.to_numpy()
-        ]
+        places, distinct = encoded(texts)
+        return np.array([self.number(text) for text in distinct.to_pylist()], np.int32)[places]
 
     def decode(self, numbers: pa.ChunkedArray) -> pa.ChunkedArray:
         return pa.array(self.texts, pa.string()).take(numbers)
 
 
-def by_day(rows: Rows, days: NDArray[Any]) -> Iterator[tuple[int, Rows]]:
+def utc_days(rows: Rows) -> Iterator[tuple[int, slice | NDArray[np.int64]]]:
+    """Each day that the rows are on, with the places of its own."""
+    days = rows["at_us"] // DAY_US
     seen = pc.unique(pa.array(days)).to_pylist()
     for day in seen:
-        yield day, rows if len(seen) == 1 else rows.compress(days == day)
+        yield day, slice(None) if len(seen) == 1 else np.flatnonzero(days == day)
 
 
 class Spool:
@@ -102,10 +104,10 @@ class Spool:
 
     def add(self, rows: Rows) -> None:
         self.files.update(np.flatnonzero(np.bincount(rows["file"])).tolist())
-        for day, some in by_day(rows, rows["at_us"] // DAY_US):
+        for day, some in utc_days(rows):
             self._days.add(day)
             with (self._folder / f"{day}.rows").open("ab") as file:
-                file.write(some.data)
+                file.write(rows.view(OPAQUE_ROW)[some].data)
 
     def days(self) -> Iterator[tuple[int, Rows]]:
         for day in sorted(self._days):

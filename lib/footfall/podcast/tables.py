@@ -15,7 +15,7 @@ from footfall.podcast.caveats import Totals
 from footfall.podcast.days import Calendar
 from footfall.podcast.episodes import Catalogue
 from footfall.podcast.imported import HISTORY
-from footfall.podcast.outcomes import NO_DAY, Outcome
+from footfall.podcast.outcomes import NO_DAY
 from footfall.podcast.rows import SEPARATOR
 from footfall.podcast.store import State, Store
 from footfall.workspace import marts
@@ -52,19 +52,8 @@ _FROM_FACTS = {
     ),
 }
 ALL_BY_DAY = (*_FROM_FACTS, "podcast_subscribers")
-# Those that every format has published.
-BY_DAY = tuple(name for name in _FROM_FACTS if name not in ("podcast_downloads", "podcast_history"))
 WHOLE = ("podcast_days", "podcast_episodes", "podcast_shows")
 _PUBLISHED = "published.json"
-
-
-def note_tenants(state: State, facts: pa.Table) -> None:
-    """A tenant exists once a file of its was served, so scanners create none."""
-    is_served = pc.and_(
-        pc.equal(facts["measure"], "funnel"), pc.not_equal(facts["label"], Outcome.METHOD_OR_STATUS.label)
-    )
-    if new := set(facts["subject"].filter(is_served).unique().to_pylist()) - {"", *state.tenants}:
-        state.tenants, state.tenants_version = sorted({*state.tenants, *new}), state.version
 
 
 def changed_days(state: State, since_version: int) -> list[int]:

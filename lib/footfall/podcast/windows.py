@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from footfall.core.clock import DAY_US
+from footfall.inputs.marks import Ints
 from footfall.inputs.times import days_of
-from footfall.podcast.rows import NO_OFFSET, ROW, Labels, Rows
+from footfall.podcast.rows import NO_OFFSET, OPAQUE_ROW, ROW, Labels, Rows
 
-Ints = NDArray[np.int64]
 BYTE_BITS = 38  # offsets past 274 GB are not told apart
 RANK_BITS = 20
 
@@ -111,5 +111,4 @@ def _closed(opened: _Opened, later: Rows, later_window: Ints, zone: str) -> Wind
 
 
 def concatenate(parts: list[Rows]) -> Rows:
-    # As opaque bytes, which NumPy copies far faster than field by field.
-    return np.concatenate([part.view(f"V{ROW.itemsize}") for part in parts]).view(ROW)
+    return np.concatenate([part.view(OPAQUE_ROW) for part in parts]).view(ROW)
