@@ -97,7 +97,7 @@ def check_filing(root, monkeypatch, seed, steps, is_killed):
     assert sum(outcomes(book).values()) == len(filing.records)
 
 
-@pytest.mark.parametrize("in_seconds", [False, True])
+@pytest.mark.parametrize("in_seconds", [pytest.param(False, marks=pytest.mark.slow), True])
 @pytest.mark.parametrize("change", ["merged", "split", "masked", "blanked", "joined and apart"])
 def test_logs_that_were_read_are_rearranged_or_masked(change, in_seconds):
     lines = week(in_seconds=in_seconds)
@@ -195,7 +195,7 @@ def salts():
     return sorted(map(int, json.loads(Path("data/podcast/state.json").read_bytes())["salts"]))
 
 
-@pytest.mark.parametrize("odd", ["2036-01-01 10:00", "2001-01-01 10:00"])
+@pytest.mark.parametrize("odd", ["2036-01-01 10:00", pytest.param("2001-01-01 10:00", marks=pytest.mark.slow)])
 def test_a_line_with_a_bad_clock_has_no_other_effect(command, odd):
     lines, stray = week(), request(odd, "198.51.100.99")
     file("logs/access.log.1", lines[:100])
@@ -213,7 +213,7 @@ def test_a_line_with_a_bad_clock_has_no_other_effect(command, odd):
     assert figures() == at_once([*lines, stray])
 
 
-@pytest.mark.parametrize("year", [2036, 2001])
+@pytest.mark.parametrize("year", [2036, pytest.param(2001, marks=pytest.mark.slow)])
 def test_one_run_with_the_hosts_clock_wrong_does_no_lasting_harm(monkeypatch, year):
     lines, now = week(), datetime(2026, 6, 7, 23, 59, tzinfo=UTC)
     for end, instant in [(-40, now), (-30, now.replace(year=year)), (-20, now), (None, now)]:

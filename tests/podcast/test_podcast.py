@@ -250,9 +250,11 @@ def test_every_opawg_example_gets_its_own_entry(shared):
     assert wrong == [("devices", "Watch/1140")]  # the list itself has this one under the wrong device
 
 
-def test_every_format_is_read_or_explained(command, shared):
+@pytest.mark.parametrize("names", ["[cfr]*", pytest.param("[!cfr]*", marks=pytest.mark.slow)])
+def test_every_format_is_read_or_explained(command, shared, names):
     causes = {"filter-delete.log": "no address", "renamed-keys.log": "time_key"}
-    for path in sorted((shared / "caddy/formats").iterdir()):
+    assert (paths := sorted((shared / "caddy/formats").glob(names)))
+    for path in paths:
         zone = {"log_timezone": "Europe/Oslo"} if path.name == "time-wall-local.log" else {}
         book = footfall.open(path.name, logs=path, rules=shared / "opawg", podcast={"threshold": "none"} | zone)
         if path.name in causes:

@@ -45,7 +45,8 @@ def explain(error: BaseException) -> FootfallError | None:
         return error
     kinds = {kind.__name__ for kind in type(error).__mro__}  # DuckDB's are matched by name, to spare the import
     cause = str(error).strip().partition("\n")[0]
-    if kinds & {"MemoryError", "OutOfMemoryException"} or "can't start new thread" in cause:
+    has_no_thread = "can't start new thread" in cause or "Failed to launch worker thread" in cause  # Python's, Arrow's
+    if kinds & {"MemoryError", "OutOfMemoryException"} or has_no_thread:
         return FootfallError("Out of memory. Stored results are unchanged; docs/limits.md says how much is needed.")
     if kinds & {"OSError", "IOException", "PermissionException"}:
         return FootfallError(f"{cause}. Check the path, its permissions and the free space, then run again.")
