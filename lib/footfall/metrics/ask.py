@@ -69,7 +69,9 @@ def period_with_data(workspace: Workspace, name: str, given: Any, day: date) -> 
     """A period with no data at all has no figures, and not figures of zero."""
     coverage = subject_named(name).coverage(workspace)
     if not coverage.days:
-        raise InputError(f"{workspace.root} has no {name} figures yet. Give `footfall run` some {SUBJECTS[name]}.")
+        raise InputError(
+            f"{workspace.root} has no {name} figures yet. `footfall run` makes them from {SUBJECTS[name]}."
+        )
     period = Period.of(given, day, strays.regular_days(coverage.days))
     if not any(known in period for known in coverage.days):
         raise InputError(
