@@ -12,7 +12,7 @@ workspace: .
 # Give any of the three inputs: a file, a folder, a glob, or a list of them.
 # hits: input/hits             # web events to report on, such as GA4's export
 # events: input/events         # any events that only need a session_id
-# logs: /var/log/nginx/access.log  # a podcast's access log
+# logs: input/access.log       # a podcast's access log
 
 # kafka:                       # another source of hits
 #   brokers: localhost:9092
