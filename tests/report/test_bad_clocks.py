@@ -61,6 +61,7 @@ def shown(book, day):
     return [*charts, *((part.alerts, part.notes, repr(part.headlines)) for part in sections_on(book, day, "web"))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stray", [PAST, FUTURE])
 def test_one_stray_record_changes_no_other_day(stray):
     book = take_in(".", "june", JUNE)
@@ -84,12 +85,14 @@ def test_one_stray_record_changes_no_other_day(stray):
     assert all(book.mart(name, JUNE[0], JUNE[-1]).equals(rows) for name, rows in june.items())
 
 
+@pytest.mark.slow
 def test_a_stray_that_came_first_is_nobodys_first_visit():
     take_in(".", "stray", [PAST], visitors=1)
     book = take_in(".", "june", JUNE[:2])
     assert list(book.mart("daily_traffic")["new_visitors"]) == [1, 30, 0]
 
 
+@pytest.mark.slow
 def test_a_day_with_no_data_is_not_zero_and_no_baseline():
     book = take_in(".", "june", [day for day in JUNE if day != JUNE[2]])
     sections = sections_on(book, JUNE[-1])
@@ -108,6 +111,7 @@ def test_a_time_in_the_future_does_not_make_stale_hits_fresh():
     assert book.validate().findings["Health: freshness"].verdict == "warn"
 
 
+@pytest.mark.slow
 def test_one_run_under_a_wrong_clock_does_no_lasting_harm(command, monkeypatch):
     noon = clock.EPOCH.replace(2026, 6, 2, 12)
     monkeypatch.setattr(clock, "now", lambda: noon + timedelta(days=3650))

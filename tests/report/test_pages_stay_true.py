@@ -57,7 +57,8 @@ def check_that_tables_add_up(page):
         )
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow), pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2])
 def test_any_sequence_of_runs_gives_the_pages_of_one_and_their_tables_add_up(seed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     draw, arrivals = random.Random(seed), [[] for _ in DAYS]

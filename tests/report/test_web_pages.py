@@ -134,6 +134,7 @@ def test_one_page_for_a_period_and_a_segment(shop, command):
     assert "no data for 2025-06" in command("report", "--period", "2025-06", *where, status=2).err
 
 
+@pytest.mark.slow
 def test_a_part_of_a_day_is_never_set_against_a_whole_one(tmp_path):
     hits = [hit for day in DAYS[-15:] for _ in range(3) for hit in day_in_the_shop(day)]
     book = publish(
@@ -148,6 +149,7 @@ def test_a_part_of_a_day_is_never_set_against_a_whole_one(tmp_path):
     assert line.tolist()[1:] == ["174", "+0.0%", "from 168 on 31 May–6 Jun, to 168 on 8–14 Jun"]
 
 
+@pytest.mark.slow
 def test_late_hits_change_the_pages_of_their_day_and_later_ones_and_no_other(tmp_path):
     early = [hit for day in DAYS[:5] for hit in day_in_the_shop(day)]
     book = publish(tmp_path, early, date_from=DAYS[0], date_to=DAYS[4])
@@ -162,6 +164,7 @@ def test_late_hits_change_the_pages_of_their_day_and_later_ones_and_no_other(tmp
     assert "Mon 4 May 25 visitors" in Page(reports).text
 
 
+@pytest.mark.slow
 def test_a_days_broken_lines_are_on_its_own_page_alone(tmp_path):
     for day in DAYS[:4]:
         hits = day_in_the_shop(day)
@@ -174,6 +177,7 @@ def test_a_days_broken_lines_are_on_its_own_page_alone(tmp_path):
     assert "2026-05-02.jsonl" in Page(book.workspace.reports).alerts[0]
 
 
+@pytest.mark.slow
 def test_with_no_date_the_newest_day_is_written_and_a_day_outside_the_data_is_refused(tmp_path):
     book = publish(tmp_path, day_in_the_shop(DAYS[0]))
     before = files_in(book.workspace.reports)
@@ -183,6 +187,7 @@ def test_with_no_date_the_newest_day_is_written_and_a_day_outside_the_data_is_re
     assert files_in(book.workspace.reports) == before
 
 
+@pytest.mark.slow
 def test_a_layout_holds_for_every_page(tmp_path):
     book = publish(
         tmp_path, [hit for day in DAYS[:2] for hit in day_in_the_shop(day)], date_from=DAYS[0], date_to=DAYS[1]
@@ -203,6 +208,7 @@ def test_a_layout_holds_for_every_page(tmp_path):
     assert month.tables["Mine"].body["purchase"] == ["4", "25.0%"]
 
 
+@pytest.mark.slow
 def test_the_method_is_that_of_the_stored_sessions(tmp_path):
     Path(tmp_path / "events.csv").write_text("visitor,time\nada,2026-05-01 09:00\n")
     publish(tmp_path, day_in_the_shop(DAYS[0]), sessions={"gap": "5m"}, events="events.csv")
@@ -212,7 +218,7 @@ def test_the_method_is_that_of_the_stored_sessions(tmp_path):
 
 def test_pages_that_a_full_disk_cut_short_are_completed_by_the_next_run(shop, tmp_path, monkeypatch):
     expected, write_text = files_in(shop.workspace.reports), atomic.write_text
-    shutil.copytree(shop.workspace.root, tmp_path / "copy", ignore=shutil.ignore_patterns("reports"))
+    shutil.copytree(shop.workspace.root, tmp_path / "copy", symlinks=True, ignore=shutil.ignore_patterns("reports"))
     book = footfall.open(tmp_path / "copy", date_from="2026-06-07", date_to=LAST)
     for room in (0, 1, 5, 18, 3, 8):  # files, so that it fails in parts, summaries and pages
         left = iter(range(room))

@@ -111,6 +111,7 @@ def test_a_failed_check_is_at_the_top_and_no_password_shows(cluster, command):
     )
 
 
+@pytest.mark.slow
 def test_own_and_edited_notebooks_run_and_unedited_copies_give_way(command):
     command("init", ".", "--rules", "starter", "--timezone", "Europe/Oslo")
     Path("access.log").write_text(request())

@@ -28,6 +28,7 @@ def traffic():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sessions", [{}, {"gap": "5m"}, {"gap": "2h", "split": ["midnight", "campaign"]}, {"split": "campaign"}], ids=str
 )
@@ -49,6 +50,7 @@ def test_the_check_follows_the_workspaces_rule(sessions, monkeypatch):
     assert book.check_sessions().count("one visitor in 2") == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     ["DELETE WHERE ClientID = 3", "UPDATE events = events + 1 WHERE ClientID = 3", "UPDATE session_id = 'x' WHERE 1"],
@@ -65,6 +67,7 @@ def test_damaged_sessions_in_the_warehouse_fail(damage):
     assert "10 sessions both ways" in book.check_sessions()
 
 
+@pytest.mark.slow
 def test_hits_that_came_after_the_sessions_are_no_fault(layout):
     book = footfall.open(hits=write("hits.jsonl", day_of_hits()))
     book.load()

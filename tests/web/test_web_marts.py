@@ -66,6 +66,7 @@ def test_the_shop_on_both_layouts(shared, cluster, monkeypatch):
     assert_agrees_with_pandas(book, (shared / "hits").iterdir())
 
 
+@pytest.mark.slow
 def test_late_days_of_the_sample_agree_with_pandas():
     paths = [Path(f"{day}.jsonl") for day in (6, 9, 7, 8)]  # across a Monday, and out of order
     for path in paths:
@@ -79,6 +80,7 @@ def purchase(client, at, watch, order, amount, currency="EUR", **more):
     return visit(client, at, watch, EventType="purchase", **paid, **more)
 
 
+@pytest.mark.slow
 def test_an_order_counts_once_and_currencies_stay_apart(layout):
     later = [purchase(1, "2026-06-03T09:00", 1, "a", 0.1), purchase(2, "2026-06-03T09:00", 2, "b", 0.2)]
     later += [purchase(3, "2026-06-03T09:00", 3, "c", 0.1), purchase(3, "2026-06-03T09:01", 4, "d", 500, "NOK")]
@@ -121,6 +123,7 @@ def test_own_funnels_and_retention_and_unfinished_periods():
     assert book.mart("retention").groupby("period")["is_complete"].all().to_dict() == {"day": True, "week": False}
 
 
+@pytest.mark.slow
 def test_people_are_stitched_for_past_days_and_sessions_stay():
     hits = [
         visit(1, "2026-06-01T09:00", 1),
@@ -157,6 +160,7 @@ def test_a_sample_is_an_estimate_and_says_so():
     assert "estimates" in book.write_web_report().read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_only_the_touched_days_are_refreshed():
     book = built(".", [line for day in range(1, 30, 7) for line in day_of_hits(f"2026-05-{day:02}", 5, 10 * day)])
     before = {path: path.stat().st_mtime_ns for path in Path("data/marts").glob("*/2026-05.parquet")}

@@ -81,6 +81,7 @@ def test_midnight_no_cookie_currencies_and_misspellings(layout):
         assert figures(space, "purchases", where="source=ad", period="2026-06-01") == [(0,)]
 
 
+@pytest.mark.slow
 def test_a_late_first_visit_changes_later_days_and_an_older_build_is_made_again():
     loaded("second.jsonl", [visit(1, "2026-06-09T09:00", 2, **DIRECT)])
     space = loaded("first.jsonl", [visit(1, "2026-06-01T09:00", 1, **AD)])
