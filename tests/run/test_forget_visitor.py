@@ -222,7 +222,8 @@ def test_executed_notebooks_that_show_the_id_go_and_the_users_own_are_named(comm
     for folder in (day / "notebooks", Path("ws/notebooks")):
         folder.mkdir(parents=True)
         write(folder / "mine.ipynb", [json.dumps({"text": f"top visitor\n{NUMBER}"})])
-    write(day / "notebook-mine.html", [f"<td>{NUMBER}</td>"])
+    for page in ("notebook-mine.html", "notebooks/mine.html"):
+        write(day / page, [f"<td>{NUMBER}</td>"])
     other = write(day / "notebooks" / "other.ipynb", [json.dumps({"text": "top visitor\n3"})])
     said = command("forget", "--visitor", NUMBER, "--workspace", "ws").err
     assert files_with(NUMBER) == [Path("ws/notebooks/mine.ipynb")]

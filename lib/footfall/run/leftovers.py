@@ -29,7 +29,7 @@ def clear(workspace: Workspace, visitor: str) -> None:
         if path.suffix == ".ipynb":
             path.unlink()
             say(f"Removed {path}, which showed the id.")
-        elif path.match("notebook-*.html"):
+        elif path.match("notebook-*.html") or path.match("notebooks/*.html"):
             atomic.write_text(path, _NOTICE)
             say(f"Emptied {path}, which showed the id.")
         else:
