@@ -79,6 +79,7 @@ def fold_files(
     on_keys: Callable[[int, int, pa.Table], None] = lambda *_: None,
 ) -> list[list[Slice]]:
     """`on_keys` is given each slice's file, first row and keys, so that nobody need read them again."""
+    _keep_freed_memory()
     progress = Progress("Reading", "rows", sum(file.metadata.num_rows for file in events))
 
     def fold(task: tuple[int, list[int]]) -> Slice:
@@ -96,6 +97,14 @@ def fold_files(
     for (number, _), part in zip(tasks, engine.in_parallel(fold, tasks), strict=True):
         parts[number].append(part)
     return parts
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it reuses smaller ones, and does not ask the kernel for each array.
+
+    That saves about a tenth of the time. See M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 def write_parquet(events: list[EventFile], parts: list[list[Slice]], outs: list[Path]) -> None:

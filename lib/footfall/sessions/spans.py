@@ -84,7 +84,7 @@ def _opens(
     rule: Rule, codes: Ints, at_us: Ints, end_us: Ints, day: Ints | None, campaigns: dict[str, pa.Array] | None = None
 ) -> NDArray[np.bool_]:
     opens = np.ones(len(codes), bool)
-    if len(codes) < 2:
+    if (is_new_visitor := codes[1:] != codes[:-1]).all():
         return opens
     pairs = {"at_us": at_us[1:], "previous_us": end_us[:-1], **(campaigns or {})}
     if day is not None:
@@ -92,7 +92,7 @@ def _opens(
     constants = {"day": "0", "previous_day": "0", "campaign": "''", "session_campaign": "''"}
     unused = "".join(f", {value} AS {name}" for name, value in constants.items() if name not in pairs)
     verdicts = evaluate(f"SELECT {rule.boundary}::UTINYINT FROM (SELECT * {unused} FROM rows)", pa.table(pairs))
-    opens[1:] = (codes[1:] != codes[:-1]) | verdicts[0].to_numpy().view(bool)
+    opens[1:] = is_new_visitor | verdicts[0].to_numpy().view(bool)
     return opens
 
 
