@@ -176,6 +176,12 @@ def test_a_workspace_keeps_its_layout_and_says_how_to_move(command):
     assert by_tenant(footfall.open()) == {"show": 1, "pod.example": 1}
 
 
+def test_a_path_that_can_name_no_file_brings_no_advice_on_the_layout(command):
+    lines = [request(), request(path="/x%00.mp3"), request(path=f"/{'x' * layout.PATH_LIMIT}.mp3")]
+    assert "media_path" not in said(command, lines)
+    assert outcomes(footfall.open()) == {"download": 1, "not media": 2}
+
+
 def test_one_tenant_under_two_hosts(command):
     lines = [sent(host="a.example"), sent(host="b.example", at="2026-06-01 11:00")]
     assert "a.example and b.example" in (message := said(command, lines)) and "podcast.tenant_from" in message

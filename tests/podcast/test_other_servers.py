@@ -177,7 +177,7 @@ def added_up(requests):
     return [(*one[:3], number * 2_000_000, one[4]) for number, one in enumerate(requests)]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", WRITERS)
 def test_seeded_requests_agree_with_the_plain_counter(name, seed):
     draw = random.Random(seed)

@@ -79,7 +79,7 @@ def resolved(path: str) -> str:
 
 
 def is_audio(path: str) -> bool:
-    return posixpath.splitext(path)[1][1:].lower() in AUDIO
+    return posixpath.splitext(resolved(path))[1][1:].lower() in AUDIO
 
 
 def host_name(host: str) -> str:
