@@ -362,7 +362,7 @@ def execute(arguments: list[str]) -> None:
 
 
 class _WithoutPandas:
-    """Arrow imports pandas wherever it is installed, which takes a third of a small `sessionise`."""
+    """Arrow imports pandas wherever it is installed, which takes a third of a small run."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name == "pandas":
@@ -370,7 +370,7 @@ class _WithoutPandas:
 
 
 def main() -> None:
-    if sys.argv[1:2] == ["sessionise"]:
+    if sys.argv[1:2] in (["sessionise"], ["podcast"]):
         sys.meta_path.insert(0, _WithoutPandas())
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # With JupyterLab installed, papermill would spend a second on this grammar of IRIs, which no notebook needs.

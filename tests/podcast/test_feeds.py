@@ -3,6 +3,8 @@
 import http.server
 import re
 import struct
+import subprocess
+import sys
 import threading
 import zlib
 from pathlib import Path
@@ -193,6 +195,17 @@ def test_a_private_feed_titles_the_report_and_its_url_stays_in_the_params(server
     assert re.search("<h1[^>]*>Salt &amp; Sea", html) and "Tides" in html and "Since release" in html
     holders = [path for path in Path("show").rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
     assert holders == [Path("show/params/footfall.yml")]
+
+
+def test_the_command_counts_without_importing_pandas():
+    Path("access.log").write_text(request())
+    Path("old.csv").write_text("tenant,day,episode,downloads\nshow,30.05.2026,one,5\n")
+    Path("own.yml").write_text(f"podcast: {{history: old.csv, feeds: {feed(item('/media/show/one.mp3'))}}}")
+    arguments = ["podcast", "access.log", "--rules", "starter", "--params", "own.yml"]
+    done = subprocess.run([sys.executable, "-v", "-m", "footfall", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0 and "import 'pyarrow'" in done.stderr and "import 'pandas'" not in done.stderr
+    assert episodes(book := footfall.open()) == [("one", "Tides", "2026-06-01")]
+    assert book.mart("episode_stats")["unique_downloads"].sum() == 6
 
 
 def test_history_fills_only_the_days_without_logs_and_is_labelled():
