@@ -107,3 +107,15 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T], workers: int = WORKE
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_parts(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
+    """The same rows, `size` at a time. Planning a query takes as long as running it on thousands of rows."""
+    waiting = None
+    for rows in tables:
+        waiting = pa.concat_tables([waiting, rows]) if waiting else rows
+        while len(waiting) >= size:
+            yield waiting[:size]
+            waiting = waiting[size:]
+    if waiting:
+        yield waiting

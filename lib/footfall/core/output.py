@@ -1,14 +1,15 @@
 """Rows on stdout."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import chain
 
 import pyarrow as pa
 
 from footfall.core import engine
 
 TERMINAL_ROWS = 200
-ROWS_AT_ONCE = 60_000  # planning a query takes as long as running it on thousands
+ROWS_AT_ONCE = 60_000
 # A spreadsheet would run a cell that starts with one of these, so text that does gets an apostrophe in front.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _IN_FORMULA, _IN_QUOTES = b"=+-@\t\r", b'",;\t\r\n'
@@ -57,23 +58,13 @@ def _header(rows: pa.Table) -> pa.Table:
     return engine.evaluate(f"SELECT {cells}", rows.select([0]), names=rows.column_names)
 
 
-def _parts(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """The header, and then the rows in parts of one size."""
-    waiting = None
-    for rows in tables:
-        if waiting is None:
-            yield _header(rows)
-        waiting = rows if waiting is None else pa.concat_tables([waiting, rows])
-        while len(waiting) >= ROWS_AT_ONCE:
-            yield waiting[:ROWS_AT_ONCE]
-            waiting = waiting[ROWS_AT_ONCE:]
-    if waiting:
-        yield waiting
-
-
 def write_csv(tables: Iterable[pa.Table]) -> None:
+    tables = iter(tables)
+    if (first := next(tables, None)) is None:
+        return
+    parts = chain([_header(first)], engine.in_parts(chain([first], tables), ROWS_AT_ONCE))
     sys.stdout.flush()
-    sys.stdout.buffer.writelines(engine.in_parallel(_lines, _parts(tables)))
+    sys.stdout.buffer.writelines(engine.in_parallel(_lines, parts))
     sys.stdout.buffer.flush()
 
 

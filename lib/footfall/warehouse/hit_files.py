@@ -27,7 +27,7 @@ from footfall.warehouse.recognition import Recogniser, column_map_in, is_parquet
 from footfall.workspace.folder import Workspace
 
 BLOCK_BYTES = 48 << 20
-BLOCK_ROWS = 40_000
+BLOCK_ROWS = 50_000
 CONVERTERS = min(engine.WORKERS, 3)  # each holds a block, and the warehouse keeps up with no more
 LONG_LINE_BYTES = 100  # two equal lines of this length are no coincidence
 _TIME = r'"UTCEventTime"\s*:\s*"(?P<time>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d)'
@@ -173,10 +173,9 @@ class HitFiles:
         ragged: list[tuple[int, str]] = []
 
         def rows_of(on_ragged: Callable[[int, str], None] = lambda *_: None) -> Iterator[pa.Table]:
-            for rows in tables.read_rows(layout, on_ragged):
+            for rows in engine.in_parts(tables.read_rows(layout, on_ragged), BLOCK_ROWS):
                 cells = rows.columns if layout.is_quoted else map(tables.unquoted, rows.columns)
-                rows = pa.table(list(map(tables.trimmed, cells)), rows.column_names)
-                yield from (rows[start : start + BLOCK_ROWS] for start in range(0, len(rows), BLOCK_ROWS))
+                yield pa.table(list(map(tables.trimmed, cells)), rows.column_names)
 
         converter, done = (
             self._converter(reading, format, rows_of, layout.columns, layout.separator),

@@ -18,6 +18,8 @@ SHIPMENTS_IN_FLIGHT = 2
 # Small blocks keep the parser's working set in cache. One insert still makes one part. Readers use FINAL anyway, so
 # the insert need not look for duplicates.
 _PARSING = {"max_block_size": 4096, "optimize_on_insert": 0, "min_insert_block_size_bytes": 1 << 30}
+# ClickHouse compiles each pattern anew for each block.
+_JUDGING = _PARSING | {"max_block_size": 16_384, "preferred_block_size_bytes": 0}
 
 
 @dataclass(frozen=True)
@@ -59,18 +61,19 @@ def _store(warehouse: Warehouse, ledger: Ledger, shipment: Shipment, tables: Seq
     shipped = of_batches(shipment.batches)
     cluster.insert(warehouse, raw, _with_delivery(shipment))
 
-    def insert(table: Table, select: str, with_: str = "", where: str = "") -> None:
-        query = f"{with_ and 'WITH'} {with_} SELECT {select} FROM {raw.dist} WHERE {shipped} {where}"
-        cluster.insert_from(warehouse, table, query, _PARSING)
+    def select(columns: str, where: str) -> str:
+        return f"SELECT {columns} FROM {raw.dist} WHERE {shipped} {where}"
 
     # Each message is judged once. Whatever is not among the rejects is then a hit.
-    insert(errors, f"raw, {parser.ERROR_CLASS}, {', '.join(DELIVERY)}", where=f"AND NOT {parser.IS_VALID}")
+    refused = select(f"raw, {parser.ERROR_CLASS}, {', '.join(DELIVERY)}", f"AND NOT {parser.IS_VALID}")
+    cluster.insert_from(warehouse, errors, refused, _JUDGING)
     rejects, place = count_by_batch(warehouse, errors, shipped), "_load_ts, kafka_offset"
     accepted = f"AND ({place}) GLOBAL NOT IN (SELECT {place} FROM {errors.dist} WHERE {shipped})" if rejects else ""
-    insert(receipt, f"{place}, {parser.key_fields(EVENT_KEY)}", where=accepted)
+    cluster.insert_from(warehouse, receipt, select(f"{place}, {parser.key_fields(EVENT_KEY)}", accepted), _JUDGING)
     if ledger.has_future_stamps:
         _drop_future_copies(warehouse, event, receipt, shipped, ledger.horizon_ms)
-    insert(event, f"{parser.FIELDS}, _load_ts", parser.PARSE, accepted)
+    parsed = select(f"{parser.PARSE}, _load_ts", accepted)
+    cluster.insert_from(warehouse, event, f"SELECT {parser.FIELDS}, _load_ts FROM ({parsed})", _PARSING)
     stored = count_by_batch(warehouse, receipt, shipped) + rejects
     for batch in shipment.batches:
         if stored[batch.load_ms] != batch.messages:

@@ -21,6 +21,8 @@ from footfall.warehouse.schema import ADOPTED, BATCH, ERASED, ERRORS, EVENT, EVE
 DAY_MS = 86_400_000
 DELETED_AT_ONCE = 10_000  # as many as fit in a statement of the size that servers allow by default
 LOAD_MS = "toUnixTimestamp64Milli(_load_ts)"
+# A message is known by its batch, and its line or offset.
+PLACE = f"{LOAD_MS} AS batch_ms, toInt64(kafka_offset) AS batch_offset"
 KEY = ", ".join(EVENT_KEY)
 
 
@@ -73,7 +75,7 @@ def delete_found(warehouse: Warehouse, table: Table, where: str) -> None:
     """For a condition with a subquery, which neither replicas nor the embedded engine run within a deletion."""
     # Whole batches go first, since one short statement takes any number of their rows.
     whole = f"SELECT {LOAD_MS} AS load_ms FROM {table.dist} GROUP BY load_ms HAVING countIf({where}) = count()"
-    _delete_listed(warehouse, table, LOAD_MS, whole)
+    _delete_listed(warehouse, table, f"toUInt64({LOAD_MS})", whole)
     identity = f"cityHash64({LOAD_MS}, {KEY if table.version else 'kafka_offset'})"
     # In this order, the rows of one statement lie in few parts.
     rest = f"SELECT {identity} FROM {table.dist} WHERE {where} ORDER BY {table.partition}, _load_ts"
@@ -83,7 +85,9 @@ def delete_found(warehouse: Warehouse, table: Table, where: str) -> None:
 def _delete_listed(warehouse: Warehouse, table: Table, number: str, query: str) -> None:
     found = warehouse.table(query)[0]
     for start in range(0, len(found), DELETED_AT_ONCE):
-        delete(warehouse, table, f"{number} IN {found[start : start + DELETED_AT_ONCE].to_pylist()}")
+        # As one text, since the engine analyses the statement for each part, and a list item by item.
+        some = found[start : start + DELETED_AT_ONCE].to_pylist()
+        delete(warehouse, table, f"{number} IN CAST('{some}', 'Array(UInt64)')")
 
 
 class Ledger:

@@ -56,10 +56,13 @@ def _plain_value(kind: str) -> str:
     """The usual spellings among those that `_value` accepts."""
     if kind.startswith("Array("):
         item = _plain_value(kind[6:-1])
+        item = f'(?:{item}|"{item}")' if "Int" in kind else item  # as a format's lists come
         return rf"\[(?:{item}(?:, ?{item})*)?\]"
     if integer := re.fullmatch(r"(U?)Int(\d+)", kind):
+        if kind in ("UInt32", "UInt64"):  # ids fill their range
+            return _at_most(2 ** int(integer[2]) - 1)
         digits = rf"\d{{1,{len(str(2 ** (int(integer[2]) - 1))) - 1}}}"
-        return _at_most(2**64 - 1) if kind == "UInt64" else digits if integer[1] else f"-?{digits}"
+        return digits if integer[1] else f"-?{digits}"
     return _value(kind)
 
 
@@ -108,7 +111,7 @@ _READS = {
     "DateTime('UTC')": "parseDateTimeBestEffortOrZero({}, 'UTC')",
 }
 _TUPLE = ", ".join(f"{name} {'String' if kind.startswith(('Date', 'Low')) else kind}" for name, kind in COLUMNS.items())
-# For a valid `raw`: an item of a WITH clause that parses it, and the select list that reads every column from that.
+# For a valid `raw`: what a subquery selects to parse it, and the select list that reads every column from that.
 PARSE = f"JSONExtract(raw, {literal(f'Tuple({_TUPLE})')}) AS hit"
 FIELDS = ", ".join(f"{_READS.get(kind, '{}').format(f'hit.{name}')} AS {name}" for name, kind in COLUMNS.items())
 
