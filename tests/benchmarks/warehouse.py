@@ -44,6 +44,12 @@ for back, path in zip(range(len(paths), 0, -1), paths):
     book.load()
 book.sessionise()
 """
+OWN_CSV = """
+import chdb, sys
+query = "SELECT * FROM ods.event_rep FINAL"
+chdb.connect(sys.argv[1]).query(f"{query} INTO OUTFILE '{sys.argv[2]}' TRUNCATE FORMAT CSVWithNames")
+"""
+RELEASED_SQL_SECONDS = 10.7  # version 0.1.0, on two cores
 # DuckDB infers 128-bit ids, which it would save to Parquet as floats.
 EXACT_IDS = ", ".join(f"{name}::UBIGINT AS {name}" for name, kind in COLUMNS.items() if kind == "UInt64")
 HITS_PER_VISIT = 3.9
@@ -91,6 +97,15 @@ def tables(folder):
         show(f"as {path.name}", timing, f"{timing.seconds / lines.seconds:.2f}x the time")
 
 
+def sql(folder):
+    ours(folder, hits(folder, 1_000_000, 7), 1)
+    workspace = folder / "workspace"
+    own = show("the engine's own CSV", timed(python(OWN_CSV, workspace / "data/warehouse", folder / "own.csv")))
+    timing = timed([*FOOTFALL, "sql", "SELECT * FROM ods.event_dist", "--workspace", workspace])
+    ratios = timing.seconds / RELEASED_SQL_SECONDS, timing.seconds / own.seconds
+    show("footfall sql, 1 M events as CSV", timing, "{:.2f}x the time of 0.1.0, {:.2f}x the engine's".format(*ratios))
+
+
 def growth(folder):
     small = show("1 M hits", ours(folder, hits(folder, 1_000_000, 7), 1))
     large = ours(folder, hits(folder, 10_000_000, 14), 1)
@@ -114,4 +129,4 @@ def check(folder):
 
 
 if __name__ == "__main__":
-    main(__doc__, load=load, tables=tables, growth=growth, many_files=many_files, check=check)
+    main(__doc__, load=load, tables=tables, sql=sql, growth=growth, many_files=many_files, check=check)

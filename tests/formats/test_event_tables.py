@@ -26,12 +26,16 @@ def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def hits_of(path, timezone="Europe/Oslo", **columns):
+def messages_of(path, timezone="Europe/Oslo", **columns):
     """The messages that a load would send."""
     workspace = footfall.open(".", timezone=timezone, columns=columns).workspace
     reader = HitFiles(workspace, Memory(Path("memory"), 0, ""))
     reader.intake.survey(files.find_with_archives([Path(path).absolute()]))
-    return [json.loads(raw) for block in reader.messages() for raw in block.raw.to_pylist()]
+    return [raw for block in reader.messages() for raw in block.raw.to_pylist()]
+
+
+def hits_of(path, **settings):
+    return list(map(json.loads, messages_of(path, **settings)))
 
 
 def told(hits, *names):
@@ -84,6 +88,15 @@ def test_identical_rows_are_one_event_and_a_new_map_replaces_the_old(command):
     assert counts() == (2, 1)
     assert command("sql", "SELECT DISTINCT URL FROM ods.event_dist").rows == [{"URL": "/x"}]
     command("check")
+
+
+@pytest.mark.parametrize("address", ["192.0.2.1", "2001:db8::1f", "2001:db8:1:2:3:4:5:6", "2001:db8:1:2:3::6"])
+def test_a_broken_row_holds_no_address(address):
+    table = ["user,ts,ip", f"a,2026-06-01 10:00:00,{address},extra", "b,1780300000,", f"{address},cut"]
+    lines = [json.dumps(EVENTS[0]), f'{{"ip": "{address}", "user_']
+    first, _, last = messages_of(write("a.csv", table))
+    assert (first, last) == (b"a,2026-06-01 10:00:00,(address),extra", b"(address),cut")
+    assert messages_of(write("a.jsonl", lines))[1] == b'{"ip": "(address)", "user_'
 
 
 def test_an_own_id_is_the_identity():

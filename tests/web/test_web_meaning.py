@@ -104,6 +104,7 @@ SCENARIOS = {
     2: [
         *([paid(placeholder, 10)] for placeholder in ["", "0", "Undefined", "null", "N/A", " none", "(not set)"] * 2),
         [paid("k1", 300), paid("k1", 300), paid("k1", 30, "Refund"), paid("k1", -5)],
+        [paid("k1", 30, "refund"), paid("k1", -5)],
         *([paid("TEST", 1)] for _ in range(3)),
     ],
     3: [

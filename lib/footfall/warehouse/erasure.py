@@ -16,7 +16,6 @@ from footfall.warehouse.contract import COLUMNS
 from footfall.warehouse.ledger import KEY, LOAD_MS, Batch, Ledger, Step, delete_found, of_batches
 from footfall.warehouse.schema import ERASED, ERASING, ERRORS, EVENT, RAW, RECEIPT, SPARED_EVENT
 
-# A message is known by its batch, and its line or offset.
 PLACES = pa.schema({"batch_ms": pa.int64(), "batch_offset": pa.int64()})
 
 

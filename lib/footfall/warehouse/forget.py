@@ -15,7 +15,7 @@ from footfall.warehouse.erasure import PLACES, erase
 from footfall.warehouse.format1 import Unmarked
 from footfall.warehouse.hit_files import HitFiles
 from footfall.warehouse.ledger import LOAD_MS, Batch, Ledger
-from footfall.warehouse.remembered import Extent, Remembered
+from footfall.warehouse.remembered import Remembered
 from footfall.warehouse.replay import recover
 from footfall.warehouse.schema import ADOPTED, SEEN_FILE
 from footfall.workspace.folder import Workspace
@@ -66,20 +66,21 @@ def withdraw(
     intake: Intake,
     sources: Collection[Source],
     unmarked: list[Batch],
+    sparing: pa.Table | None = None,
 ) -> int:
-    """Erase the messages of some sources and unmarked batches, and commit a memory that is without them."""
-    going, parts = intake.withdraw(sources), [PLACES.empty_table()]
-    for number in np.unique(going.source).tolist():
-        records = going.record[going.source == number]
-        for batch in remembered.pieces.get(number, []):
-            extent = Extent.of(batch)
-            lines = records[(records >= extent.first) & (records <= extent.last)] + extent.header_lines
-            parts.append(pa.table([np.full(len(lines), batch.load_ms), lines], PLACES))
-    places = _followed(warehouse, pa.concat_tables(parts))
+    """Erase the messages of some sources and unmarked batches, and commit a memory that is without them.
+
+    The messages in `sparing` stay, and their batches become unmarked ones.
+    """
+    places = _followed(warehouse, remembered.messages(intake.withdraw(sources)).select(PLACES.names))
     if unmarked:
         places = pa.concat_tables([places, Unmarked(warehouse, unmarked).places().cast(PLACES)])
     places = places.group_by(PLACES.names).aggregate([])
-    erase(warehouse, ledger, places, remembered.save([]))
+    orphans = []
+    if sparing:
+        places = places.join(sparing, PLACES.names, join_type="left anti")
+        orphans = remembered.disown(set(sparing["batch_ms"].unique().to_pylist()))
+    erase(warehouse, ledger, places, [*orphans, *remembered.save([])])
     return len(places)
 
 

@@ -6,6 +6,7 @@ stored, but forgetting that line's file then takes it back.
 """
 
 import hashlib
+from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,12 +23,11 @@ from footfall.warehouse import cluster, parser
 from footfall.warehouse.connection import Warehouse
 from footfall.warehouse.contract import COLUMNS
 from footfall.warehouse.hit_files import marks_of
-from footfall.warehouse.ledger import KEY, LOAD_MS, Batch
+from footfall.warehouse.ledger import KEY, LOAD_MS, PLACE, Batch, of_batches
 from footfall.warehouse.schema import ADOPTED, ERRORS, EVENT, RECEIPT, REPLAY, SEEN_FILE
 from footfall.workspace.folder import Workspace
 
 STAGED = REPLAY[0]
-_PLACE = f"{LOAD_MS} AS batch_ms, toInt64(kafka_offset) AS batch_offset"
 _WATCH_ID = r"""toUInt64OrZero(extract(replaceAll(raw, '\0', ''), '"WatchID"\\s*:\\s*"?(\\d+)')) AS watch_id"""
 _CONTENT = f"cityHash64(toString(tuple({', '.join(COLUMNS)}))) AS content"
 
@@ -50,7 +50,7 @@ def unchanged(workspace: Workspace, warehouse: Warehouse, found: list[Found]) ->
 
 class Unmarked:
     def __init__(self, warehouse: Warehouse, batches: list[Batch]) -> None:
-        self._warehouse, self.batches = warehouse, batches
+        self._warehouse, self.batches = warehouse, [batch for batch in batches if batch.messages]
 
     def _select(self, columns: str, source: str, where: str = "1", **values: object) -> pa.Table:
         """From the rows of these batches."""
@@ -61,6 +61,15 @@ class Unmarked:
         rows = self._warehouse.table(f"{query} AND {where}", None, None, **values)
         return rows.filter(pc.is_in(rows["stamp"], pa.array(stamps))).drop_columns("stamp")
 
+    def is_overruled(self, names: Collection[str]) -> str:
+        """SQL for a receipt whose event a replay has removed, or has replaced from a file with none of these names."""
+        replays = [batch for batch in self.batches if batch.replayed_day]
+        if not (days := sorted({batch.replayed_day for batch in replays})):
+            return "false"
+        others = of_batches(batch for batch in replays if batch.source not in names)
+        standing = f"SELECT {KEY} FROM {EVENT.dist} WHERE EventDate IN {days} AND NOT {others}"
+        return f"EventDate IN {days} AND ({KEY}) GLOBAL NOT IN ({standing})"
+
     @cached_property
     def _days(self) -> np.ndarray:
         """Those on which their hits' times may lie."""
@@ -69,7 +78,7 @@ class Unmarked:
 
     @cached_property
     def _rejects(self) -> pa.Table:
-        rows = self._select(f"{_PLACE}, {_WATCH_ID}, base64Encode(raw) AS text", ERRORS.dist)
+        rows = self._select(f"{PLACE}, {_WATCH_ID}, base64Encode(raw) AS text", ERRORS.dist)
         raw = engine.evaluate("SELECT from_base64(text) FROM rows", rows.select(["text"]))[0]
         return rows.drop_columns("text").append_column("mark", pa.array(marks_of(raw)))
 
@@ -91,7 +100,7 @@ class Unmarked:
             "parsed": parsed,
             "rejects": self._rejects,
             "receipts": self._select(
-                f"{_PLACE}, {key}, WatchID AS watch_id",
+                f"{PLACE}, {key}, WatchID AS watch_id, toBool({self.is_overruled(reread)}) AS is_overruled",
                 RECEIPT.dist,
                 f"({on_days} OR stamp IN {{namesakes:Array(Int64)}})",
                 days=days,
@@ -130,4 +139,4 @@ class Unmarked:
         """Of all their messages that are still stored, and that no line has adopted."""
         adopted = f"SELECT batch_ms, batch_offset FROM {ADOPTED.dist}"
         is_free = f"(batch_ms, batch_offset) GLOBAL NOT IN ({adopted})"
-        return pa.concat_tables(self._select(_PLACE, table.dist, is_free) for table in (RECEIPT, ERRORS))
+        return pa.concat_tables(self._select(PLACE, table.dist, is_free) for table in (RECEIPT, ERRORS))

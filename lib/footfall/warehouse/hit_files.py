@@ -31,6 +31,10 @@ BLOCK_ROWS = 50_000
 CONVERTERS = min(engine.WORKERS, 3)  # each holds a block, and the warehouse keeps up with no more
 LONG_LINE_BYTES = 100  # two equal lines of this length are no coincidence
 _TIME = r'"UTCEventTime"\s*:\s*"(?P<time>\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d)'
+_ADDRESS = (
+    r"(?i)\b(?:\d{1,3}\.){3}\d{1,3}\b|\b(?:[\da-f]{1,4}:){4,7}[\da-f]{1,4}(?:::[\da-f:]*)?"
+    r"|\b(?:[\da-f]{1,4}:)+:[\da-f:]*"
+)
 Rows = Callable[[], Iterator[pa.Table]]
 
 
@@ -185,16 +189,22 @@ class HitFiles:
         for hits in engine.in_parallel(converter.messages, every_row, CONVERTERS):
             parts = []
             while ragged and (before := max(ragged[0][0] - done - 1, 0)) <= len(hits):
-                parts += [hits[:before], pa.array([ragged.pop(0)[1]], pa.binary())]
+                parts += [hits[:before], _masked(pa.array([ragged.pop(0)[1]], pa.binary()))]
                 hits, done = hits[before:], done + before + 1
             done += len(hits)
             yield pa.concat_arrays([*parts, hits])
-        yield pa.array([text for _, text in ragged], pa.binary())
+        yield _masked(pa.array([text for _, text in ragged], pa.binary()))
 
 
 def _or_as_it_came(hits: pa.Array, raw: pa.Array) -> pa.Array:
     """A line of which the format makes nothing stays as it came, and is blank or a reject."""
-    return pc.if_else(pc.starts_with(hits, '{"WatchID":null'), raw, hits)
+    has_failed = pc.starts_with(hits, '{"WatchID":null')
+    return pc.replace_with_mask(hits, has_failed, _masked(raw.filter(has_failed)))
+
+
+def _masked(raw: pa.Array) -> pa.Array:
+    """An export's addresses are not loaded, so its broken rows must not bring them in."""
+    return pc.replace_substring_regex(raw, _ADDRESS, "(address)")
 
 
 def _trimmed(raw: pa.Array) -> pa.Array:

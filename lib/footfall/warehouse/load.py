@@ -1,6 +1,6 @@
 """Load whatever is new in a workspace's sources of hits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,13 +14,13 @@ from footfall.inputs import files, readings
 from footfall.inputs.files import Found
 from footfall.inputs.marks import NO_TIME, Ints
 from footfall.inputs.memory import Source
-from footfall.warehouse import cluster, format1, layers, schema, visitors
+from footfall.warehouse import cluster, corrections, format1, layers, schema, visitors
 from footfall.warehouse.connection import Warehouse, connect
 from footfall.warehouse.erasure import erase
 from footfall.warehouse.forget import withdraw
 from footfall.warehouse.hit_files import HitFiles, Messages
 from footfall.warehouse.layers import SHIPMENTS_IN_FLIGHT, Shipment
-from footfall.warehouse.ledger import Batch, Ledger, Step
+from footfall.warehouse.ledger import PLACE, Batch, Ledger, Step, of_batches
 from footfall.warehouse.remembered import Remembered
 from footfall.warehouse.replay import recover
 from footfall.warehouse.shipping import Packing
@@ -30,10 +30,10 @@ from footfall.workspace.folder import Workspace
 
 @dataclass(frozen=True)
 class Loaded:
-    messages: int
-    rejects: int
+    messages: int = 0
+    rejects: int = 0
     known: int = 0  # lines that were read, and had been loaded before
-    withdrawn: int = 0  # messages of files that are now read in another way
+    withdrawn: int = 0  # messages of files that are now read in another way, or were mended
     identical: int = 0  # rows of an export that equal an earlier one, and so are one event with it
     erased: int = 0  # among the messages, those of forgotten visitors
 
@@ -61,10 +61,7 @@ def load_hits(workspace: Workspace, from_kafka: bool = True) -> Loaded:
         cluster.require(warehouse, schema.LOADING)
         ledger = recover(workspace, warehouse)
         warehouse.pause_merges([schema.RAW, schema.EVENT])
-        batches, known, withdrawn, identical = [], 0, 0, 0
-        if found:
-            load = _FileLoad(workspace, warehouse, ledger)
-            batches, known, withdrawn, identical = load.run(found), load.known, load.withdrawn, load.identical()
+        batches, loaded = _FileLoad(workspace, warehouse, ledger).run(found) if found else ([], Loaded())
         if topic:
             from footfall.warehouse.kafka import drain
 
@@ -73,7 +70,7 @@ def load_hits(workspace: Workspace, from_kafka: bool = True) -> Loaded:
         erased = visitors.count_kept_out(warehouse, ledger, batches)
     workspace.keep_zone()
     messages, rejects = sum(batch.messages for batch in batches), sum(batch.rejects for batch in batches)
-    return Loaded(messages, rejects, known, withdrawn, identical, erased)
+    return replace(loaded, messages=messages, rejects=rejects, erased=erased)
 
 
 class _Sifted(NamedTuple):
@@ -88,15 +85,11 @@ class _FileLoad:
         self._remembered = Remembered(workspace, warehouse, ledger)
         self._files = HitFiles(workspace, self._remembered.memory)
         self._intake = self._files.intake
-        self._unmarked = format1.Unmarked(warehouse, [batch for batch in self._remembered.unknown if batch.messages])
+        self._unmarked = format1.Unmarked(warehouse, self._remembered.unknown)
         self.known = self.withdrawn = 0
         self._converted_marks: list[Ints] = [np.empty(0, np.int64)]
 
-    def identical(self) -> int:
-        marks = np.sort(np.concatenate(self._converted_marks))
-        return int(np.count_nonzero(marks[1:] == marks[:-1]))
-
-    def run(self, found: list[Found]) -> list[Batch]:
+    def run(self, found: list[Found]) -> tuple[list[Batch], Loaded]:
         unchanged = format1.unchanged(self._workspace, self._warehouse, found)
         self._correct(self._intake.survey([file for file in found if file not in unchanged], bool(unchanged)))
         done, progress = [], Progress("Loading", "messages")
@@ -107,20 +100,34 @@ class _FileLoad:
             self._ledger.record(self._remembered.save(batches))
             done += batches
             progress.add(len(sifted.shipment.messages))
-        self._remembered.close()
+        warehouse, ledger, remembered = self._warehouse, self._ledger, self._remembered
+        twins = corrections.drop_midnight_twins(warehouse, ledger, remembered.recent_sources(), self._workspace.zone)
+        self.withdrawn += corrections.settle_edits(warehouse, ledger, remembered, self._intake)
+        remembered.close()
         is_read = unchanged or self.known or self._files.has_waiting_lines or any(batch.messages for batch in done)
         holders = (self._intake.holder(file.path) for file in found)
         if not is_read and not any(source and source.cursor.records for source in holders):
             where = found[0].path if len(found) == 1 else "any of the files"
             raise InputError(f"There are no hits in {where}: it is empty.")
-        return done
+        marks = np.concatenate(self._converted_marks)
+        identical = len(marks) - len(np.unique(marks)) + twins
+        return done, Loaded(known=self.known, withdrawn=self.withdrawn, identical=identical)
 
     def _correct(self, sources: list[Source]) -> None:
         """Take back what files gave that are now to be read in another way, through a replay too."""
-        if sources:
-            names = {Path(source.path).name for source in sources}
-            replayed = [batch for batch in self._unmarked.batches if batch.replayed_day and batch.source in names]
-            self.withdrawn += withdraw(self._warehouse, self._ledger, self._remembered, self._intake, sources, replayed)
+        if not sources:
+            return
+        warehouse, remembered = self._warehouse, self._remembered
+        names = {Path(source.path).name for source in sources}
+        namesakes = [batch for batch in self._unmarked.batches if batch.source in names]
+        replayed = [batch for batch in namesakes if batch.replayed_day]
+        theirs = of_batches([*namesakes, *remembered.batches_of(source.number for source in sources)])
+        # These stay as they are, and their lines adopt them, lest what a replay removed come back.
+        overruled = warehouse.table(
+            f"SELECT {PLACE} FROM {schema.RECEIPT.dist} WHERE {theirs} AND {self._unmarked.is_overruled(names)}"
+        )
+        self.withdrawn += withdraw(warehouse, self._ledger, remembered, self._intake, sources, replayed, overruled)
+        self._unmarked = format1.Unmarked(warehouse, remembered.unknown)
 
     def _sift(self, block: Messages) -> _Sifted:
         marks = self._intake.sift(block.pieces, block.at_us, block.mark, block.is_unique, block.is_record)

@@ -4,10 +4,15 @@ Each version of the memory is committed by one entry in the ledger, in the same 
 So the ledger says which version holds, and a warehouse that has none starts with an empty memory.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from footfall.inputs.memory import Memory
+import numpy as np
+import pyarrow as pa
+
+from footfall.inputs.marks import Marks
+from footfall.inputs.memory import Memory, Source
 from footfall.inputs.readings import Piece
 from footfall.warehouse.connection import Warehouse
 from footfall.warehouse.ledger import Batch, Ledger, Step, batches
@@ -63,7 +68,7 @@ class Remembered:
         commits = _commits(warehouse, done)
         newest, self.memory = _newest_memory(workspace, commits)
         self._commits = max((commit.end for commit in commits), default=0)
-        self.pieces: dict[int, list[Batch]] = {}  # by source
+        self._pieces: dict[int, list[Batch]] = {}  # by source
         self.unknown: list[Batch] = []  # batches from files that this memory knows nothing of
         lost = []
         for batch in (batch for batch in done if batch.digest):
@@ -72,9 +77,42 @@ class Remembered:
             elif batch.end > newest.end:  # the workspace is an older copy, or was switched back to this warehouse
                 lost.append(replace(batch, anchor=""))
             else:
-                self.pieces.setdefault(int(batch.anchor.removeprefix(SOURCE)), []).append(batch)
+                self._keep(batch)
         self.unknown += ledger.record(lost)
         self._saved = self._state()
+        # A load ends with a commit that has no pieces. Those after the last such were a killed load's.
+        with_pieces = {batch.end for some in self._pieces.values() for batch in some}
+        self._closed = max((commit.end for commit in commits if commit.end not in with_pieces), default=0)
+
+    def _keep(self, piece: Batch) -> None:
+        self._pieces.setdefault(int(piece.anchor.removeprefix(SOURCE)), []).append(piece)
+
+    def batches_of(self, sources: Iterable[int]) -> list[Batch]:
+        return [batch for number in sources for batch in self._pieces.get(number, [])]
+
+    def disown(self, stamps: set[int]) -> list[Batch]:
+        """Count these batches among the unknown ones. Returns the entries that say so."""
+        theirs = [replace(batch, anchor="") for batch in self.batches_of(self._pieces) if batch.load_ms in stamps]
+        self.unknown += theirs
+        return theirs
+
+    def recent_sources(self) -> list[Source]:
+        """Those that were read since a load last came to its end."""
+        numbers = {number for number, some in self._pieces.items() if some[-1].end > self._closed}
+        return [source for source in self.memory.sources.values() if source.number in numbers]
+
+    def messages(self, given: Marks) -> pa.Table:
+        """The `mark`, `batch_ms` and `batch_offset` of each of these records."""
+        names, parts = ["mark", "batch_ms", "batch_offset"], []
+        for number in np.unique(given.source).tolist():
+            marks = given[given.source == number]
+            for batch in self.batches_of([number]):
+                extent = Extent.of(batch)
+                some = marks[(marks.record >= extent.first) & (marks.record <= extent.last)]
+                parts.append(
+                    pa.table([some.mark, np.full(len(some), batch.load_ms), some.record + extent.header_lines], names)
+                )
+        return pa.concat_tables(parts) if parts else pa.schema(dict.fromkeys(names, pa.int64())).empty_table()
 
     def _state(self) -> str:
         return repr((self.memory.sources, self.memory.passed_over))
@@ -86,10 +124,13 @@ class Remembered:
         # A version is named by its entry's stamp, so that one warehouse's is never taken for another's.
         self.memory.version = commit.load_ms - 1
         self.memory.save()
-        return [replace(batch, end=self._commits, step=Step.DONE) for batch in (*pieces, commit)]
+        entries = [replace(batch, end=self._commits, step=Step.DONE) for batch in (*pieces, commit)]
+        for piece in entries[:-1]:
+            self._keep(piece)
+        return entries
 
     def close(self) -> None:
         """Commit what was learnt without storing anything, such as that a file has moved."""
-        if self._state() != self._saved:
+        if self._state() != self._saved or self.recent_sources():
             self._ledger.record(self.save([]))
         self.memory.sweep()

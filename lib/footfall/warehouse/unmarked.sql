@@ -40,16 +40,17 @@ reach AS (
 ),
 
 stored AS (
-    SELECT batch_ms, batch_offset, watch_id FROM receipts
+    SELECT batch_ms, batch_offset, watch_id, is_overruled FROM receipts
     UNION ALL
-    SELECT batch_ms, batch_offset, watch_id FROM rejects
+    SELECT batch_ms, batch_offset, watch_id, false FROM rejects
 )
 
 SELECT row, batch_ms, batch_offset, true AS is_same FROM same
 UNION ALL
 SELECT row, NULL, NULL, true FROM fresh INNER JOIN reach USING (name) WHERE is_hit = 0 AND line <= last_line
 UNION ALL
-SELECT fresh.row, batch_ms, batch_offset, false
+-- What a replay has overruled stands, however its line is read.
+SELECT fresh.row, batch_ms, batch_offset, is_overruled
 FROM stored
 INNER JOIN batches USING (batch_ms)
 INNER JOIN fresh ON (fresh.name, fresh.line, fresh.watch_id) = (batches.name, stored.batch_offset, stored.watch_id)

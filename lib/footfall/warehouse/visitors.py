@@ -19,7 +19,7 @@ from footfall.inputs.marks import Flags
 from footfall.warehouse import cluster, erasure, schema
 from footfall.warehouse.connection import Warehouse, WarehouseError
 from footfall.warehouse.erasure import PLACES
-from footfall.warehouse.ledger import LOAD_MS, Batch, Ledger, delete, of_batches
+from footfall.warehouse.ledger import PLACE, Batch, Ledger, delete, of_batches
 from footfall.warehouse.nodes import EMBEDDED
 from footfall.warehouse.parser import literal
 from footfall.warehouse.schema import ERASED, ERRORS, FORGOTTEN, RAW, RECEIPT, Table
@@ -28,7 +28,6 @@ from footfall.workspace.folder import Workspace
 
 BYTES_AT_ONCE = 64 << 20
 PATIENCE_SECONDS = 120
-_PLACE = f"{LOAD_MS} AS batch_ms, toInt64(kafka_offset) AS batch_offset"
 
 
 def catch_up(workspace: Workspace, warehouse: Warehouse, ledger: Ledger) -> None:
@@ -44,7 +43,7 @@ def erase(workspace: Workspace, warehouse: Warehouse, ledger: Ledger, digests: C
     """Returns the number of their messages. Doing it twice does no harm."""
     cluster.require(warehouse, (*schema.ERASING, FORGOTTEN))
     is_theirs = f"{forgotten.DIGEST_OF_CLIENT} IN ({', '.join(map(literal, digests))})"
-    hits = warehouse.table(f"SELECT {_PLACE} FROM {RECEIPT.dist} WHERE {is_theirs}")
+    hits = warehouse.table(f"SELECT {PLACE} FROM {RECEIPT.dist} WHERE {is_theirs}")
     places = pa.concat_tables(some.cast(PLACES) for some in (hits, *_rejects(warehouse, digests)))
     places = places.group_by(PLACES.names).aggregate([])
     erasure.erase(warehouse, ledger, places)
@@ -69,7 +68,7 @@ def _rejects(warehouse: Warehouse, digests: Collection[str]) -> Iterator[pa.Tabl
     since = f"_load_ts >= (SELECT min(_load_ts) FROM {RAW.dist})"
     accepted = f"SELECT _load_ts, kafka_offset FROM {RECEIPT.dist} WHERE {since}"
     for source in (ERRORS.dist, f"{RAW.dist} WHERE (_load_ts, kafka_offset) GLOBAL NOT IN ({accepted})"):
-        rejects = f"(SELECT {_PLACE}, raw FROM {source})"
+        rejects = f"(SELECT {PLACE}, raw FROM {source})"
         shares = 1 + warehouse.value(f"SELECT sum(length(raw)) FROM {rejects}") // BYTES_AT_ONCE
         for share in range(shares):
             rows = warehouse.table(f"SELECT * FROM {rejects} WHERE modulo(batch_offset, {shares}) = {share}")

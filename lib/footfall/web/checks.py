@@ -93,17 +93,19 @@ class Census:
         return [with_sessions(counts) if counts.date in mismatches else counts for counts in self.events]
 
     def _sessionised(self) -> list[date]:
-        """Rows that vanished do not make a day pending; rows that arrived do."""
+        """Rows that vanished do not make a day pending; rows that arrived do, and rows that a load took back."""
         built, days = self._built, self._subject.scope.days
         if built.unfinished or built.built_as != FORMAT:
             return []
         marks = marks_of(self._subject.warehouse, ON_DAYS, days=days)
+        has_receipts = not self._workspace.settings.warehouse.attach
+        intact = {day.date: day.distinct_keys for day in self.events if has_receipts and not day.lost_lines}
 
-        def has_grown(day: date) -> bool:
+        def has_changed(day: date) -> bool:
             now, then = marks.get(day, Mark()), built.marks[day]
-            return now.rows > then.rows or now.newest_ms > then.newest_ms
+            return now.rows > then.rows or now.newest_ms > then.newest_ms or intact.get(day, then.events) < then.events
 
-        return [day for day in days if day in built.marks and not has_grown(day)]
+        return [day for day in days if day in built.marks and not has_changed(day)]
 
     def _excluded(self, column: str) -> Counter[date]:
         return Counter({day: mark.excluded.get(column, 0) for day, mark in self._built.marks.items()})
