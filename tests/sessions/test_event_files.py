@@ -185,6 +185,13 @@ def test_exports_that_both_hold_the_row_at_their_border(capfd, one_by_one, has_t
     assert ("b.csv shares one row" in capfd.readouterr().err) == has_twins
 
 
+def test_a_rare_twin_or_a_stray_date_does_not_hide_an_overlap():
+    odd = [*rows(500, 501), ("v0", 978_307_200, "/past")]
+    write("in/a.csv", rows(0, 100))
+    write("in/b.csv", rows(98, 1200) + odd)
+    check(rows(0, 1200) + odd)
+
+
 def test_one_row_is_known_again_by_its_milliseconds():
     Path("a.csv").write_text("visitor,time\na,2026-06-01 09:00:00.120\nb,2026-06-01 09:00:01.250\n")
     Path("b.csv").write_text("visitor,time\nb,2026-06-01 09:00:01.250\nc,2026-06-01 09:00:02.375\n")

@@ -16,7 +16,7 @@ from footfall.inputs.memory import Memory, Source
 from footfall.inputs.readings import Batch, Piece, Reading
 
 FEW = 3  # fewer matches than this can always be chance
-MANY = 100  # so many records with no two equal show that twins are rare
+MANY, RARE = 100, 1000  # it takes many records to show that twins are rare: under one in a thousand
 MOST, SOME = 0.8, 0.1
 
 
@@ -78,14 +78,14 @@ class Sifter:
         return None if only_follows and not is_edited else source.given
 
     def _small_overlaps(self, reading: Reading, fresh: Marks, known: Marks) -> set[int]:
-        """A row or two are evidence where they are all that one of two files holds, or where the files just meet."""
+        """A row or two are evidence where they are all that one of two files holds, or holds of the shared time."""
         known = known[known.at_us != NO_TIME]
         shared, believed = known[among(known.mark, fresh.mark)], set()
         for number in set(shared.source.tolist()) - reading.believed - {reading.source.number}:
             rows = shared[shared.source == number]
             is_whole = among(fresh.mark, rows.mark).all() and len(fresh) == self._lengths[reading.source.number]
             is_whole |= len(rows) == (self._lengths.get(number) or self._memory.sources[number].cursor.records)
-            if not is_whole and not just_meet(fresh, known[known.source == number]):
+            if not is_whole and len(rows) < np.count_nonzero(known.source == number):  # it has others in this time
                 continue
             if (is_whole and len(np.unique(rows.mark)) > 1) or are_beyond_chance(rows, fresh):
                 believed.add(number)
@@ -140,16 +140,10 @@ def believed_sources(
     return believed
 
 
-def just_meet(fresh: Marks, other: Marks) -> bool:
-    """Whether the other's records in the fresh ones' time are all shared, and at their first or last instant."""
-    times = fresh.at_us[fresh.at_us != NO_TIME]
-    return bool(among(other.mark, fresh.mark).all() and np.isin(other.at_us, [times.min(), times.max()]).all())
-
-
 def are_beyond_chance(shared: Marks, fresh: Marks) -> bool:
     """An export "from the last time on" repeats a record. A cut between twins looks the same, but needs twins."""
     has_fractions = np.all(shared.at_us % 1_000_000)
-    return not _twins(fresh.mark) and bool(has_fractions or len(fresh) >= MANY)
+    return RARE * _twins(fresh.mark) < len(fresh) and bool(has_fractions or len(fresh) >= MANY)
 
 
 def find_repeats(fresh: Marks, is_unique: Flags, known: Marks, believed: Collection[int]) -> Flags:

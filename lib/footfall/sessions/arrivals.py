@@ -47,7 +47,8 @@ def take_in(intake: Intake, staged: Staged, work: Path, digests: Collection[str]
         return None
     name = f"{output_stem(file.origin)}-{uuid.uuid4().hex[:8]}"
     entry = Entry(name, file.origin.name, [*file.schema.names, *file.partitions], file.times.orders)
-    file = only(file, is_new, work) if theirs is None else rewritten(file, is_new, work)
+    if theirs is not None or not is_new.all():
+        file = rewritten(file, is_new, work)
     return Unfolded(entry, file, np.concatenate(tickets))
 
 
@@ -81,11 +82,6 @@ def _check_unmoved(staged: Staged) -> None:
             then, now = member.reading.content.status, path.stat()
         if now.st_ino != then.st_ino or now.st_size < then.st_size:
             raise InputError(f"{path} was replaced while it was being read. Nothing was stored; run again.")
-
-
-def only(file: EventFile, is_wanted: Flags, work: Path) -> EventFile:
-    """The file with just some of its rows."""
-    return file if is_wanted.all() else rewritten(file, is_wanted, work)
 
 
 def rewritten(file: EventFile, is_wanted: Flags, work: Path) -> EventFile:

@@ -7,16 +7,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.core import atomic, clock, engine
+from footfall.inputs.marks import Ints
 from footfall.inputs.times import days_of
-from footfall.sessions import slices, stretches
+from footfall.sessions import slices
 from footfall.sessions.entries import SPANS, Entry, Unfolded
 from footfall.sessions.files import fold_files
 from footfall.sessions.rule import Rule
-from footfall.sessions.stretches import Stretch, bounds, meet
+from footfall.sessions.stretches import Stretch, bounds, meet, merged
 from footfall.sessions.tallies import Tallier
 
 
@@ -40,7 +42,7 @@ def fold(unfolded: list[Unfolded], draft: Path, rule: Rule) -> list[Entry]:
                 tallier.onto(some.entry),
                 rows=rows,
                 rows_without_session=rows - (pc.sum(spans["events"]).as_py() or 0),
-                stretches=stretches.merged(spans["first_us"].to_numpy(), spans["last_us"].to_numpy(), clock.DAY_US),
+                stretches=merged(spans["first_us"].to_numpy(), spans["last_us"].to_numpy(), clock.DAY_US),
                 slices=tuple(asdict(part) | {"stem": part.stem.name} for part in parts),
             )
         )
@@ -48,17 +50,22 @@ def fold(unfolded: list[Unfolded], draft: Path, rule: Rule) -> list[Entry]:
 
 
 def unsettled(changed: list[Entry], kept: list[Entry], rule: Rule) -> list[Stretch]:
-    def all_of(entries: list[Entry]) -> list[Stretch]:
-        return [stretch for entry in entries for stretch in entry.stretches]
-
+    """Where sessions may differ after a change: from it on, to the next time that everyone is silent for the gap."""
+    busy_from, busy_to = bounds(merged(*_bounds_of(changed + kept), rule.gap_us))
+    first_us, _ = _bounds_of(changed)
+    around = np.searchsorted(busy_from, first_us, "right") - 1
     # A session's campaign may come from any time since its start.
-    return stretches.unsettled(all_of(changed), all_of(kept), rule.gap_us, reaches_back=rule.cuts_on_campaign)
+    return merged(busy_from[around] if rule.cuts_on_campaign else first_us, busy_to[around], 0)
+
+
+def _bounds_of(entries: list[Entry]) -> tuple[Ints, Ints]:
+    return bounds(stretch for entry in entries for stretch in entry.stretches)
 
 
 def _within(entries: list[Entry], times: list[Stretch], lead_us: int = 0) -> list[Entry]:
     """Those with events in these times, or shortly before."""
     owners = [entry for entry in entries for _ in entry.stretches]
-    first_us, last_us = bounds(stretch for entry in entries for stretch in entry.stretches)
+    first_us, last_us = _bounds_of(entries)
     is_met = meet(first_us, last_us + lead_us, times)
     return list({entry.name: entry for entry, met in zip(owners, is_met, strict=True) if met}.values())
 

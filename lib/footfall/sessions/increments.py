@@ -5,7 +5,7 @@ its state names the version of the intake's memory that goes with it, so a kill 
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import date
@@ -23,7 +23,7 @@ from footfall.core.state import write_state
 from footfall.formats import forgotten
 from footfall.inputs import files
 from footfall.inputs.intake import Intake
-from footfall.inputs.marks import among
+from footfall.inputs.marks import Flags, Ints, among
 from footfall.inputs.memory import Memory, Source
 from footfall.inputs.tally import save_lines
 from footfall.sessions import arrivals, edits, folding, format1, row_marks, tallies
@@ -148,21 +148,26 @@ class Change:
 
     def _erase_forgotten(self) -> int:
         """Delete the rows of forgotten visitors, and their marks. Returns the number of rows."""
-        going, others, self.unfolded = [np.empty(0, np.int64)], self.unfolded, []
-        kept = {entry.name for entry in self.kept}
-        for some in chain(others, map(self._reopened, list(self.kept))):
-            if (theirs := arrivals.rows_of_visitors(some.file, self.forgotten)) is None:
+        tickets = self._delete(lambda some: arrivals.rows_of_visitors(some.file, self.forgotten))
+        row_marks.drop(self.intake.memory, tickets)
+        return len(tickets)
+
+    def _delete(self, rows_of: Callable[[Unfolded], Flags | None]) -> Ints:
+        """Returns the rows' tickets. `rows_of` gives None for an entry that is to stay as it is."""
+        deleted, kept = [np.empty(0, np.int64)], {entry.name for entry in self.kept}
+        everything, self.unfolded = chain(self.unfolded, map(self._reopened, list(self.kept))), []
+        for some in everything:
+            if (goes := rows_of(some)) is None:
                 self.unfolded += [] if some.entry.name in kept else [some]
                 continue
             if some.entry.name in kept:
                 self.kept.remove(some.entry)
                 self._stale.append(some.entry)
-            going.append(some.tickets[theirs])
-            if not theirs.all():
-                file = arrivals.rewritten(some.file, ~theirs, self._work)
-                self.unfolded.append(Unfolded(some.entry, file, some.tickets[~theirs]))
-        row_marks.drop(self.intake.memory, tickets := np.concatenate(going))
-        return len(tickets)
+            deleted.append(some.tickets[goes])
+            if not goes.all():
+                file = arrivals.rewritten(some.file, ~goes, self._work)
+                self.unfolded.append(Unfolded(some.entry, file, some.tickets[~goes]))
+        return np.concatenate(deleted)
 
     def _reopened(self, entry: Entry) -> Unfolded:
         return Unfolded(entry, entry.reopen(self._folder, self._rule, self._columns), entry.tickets(self._folder))
@@ -188,13 +193,7 @@ class Change:
         """Delete the rows that only these sources hold, and return their number."""
         if not sources or not len(going := self.intake.withdraw(sources).tickets()):
             return 0
-        stale = [entry for entry in self.kept if among(going, entry.tickets(self._folder)).any()]
-        self.kept, self._stale = [entry for entry in self.kept if entry not in stale], self._stale + stale
-        candidates, self.unfolded = self.unfolded + [self._reopened(entry) for entry in stale], []
-        for some in candidates:
-            if (stays := ~among(some.tickets, going)).any():
-                file = arrivals.only(some.file, stays, self._work)
-                self.unfolded.append(Unfolded(some.entry, file, some.tickets[stays]))
+        self._delete(lambda some: goes if (goes := among(some.tickets, going)).any() else None)
         return len(going)
 
     def commit(self) -> tuple[list[Entry], int]:

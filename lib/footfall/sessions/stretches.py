@@ -27,11 +27,3 @@ def meet(first_us: Ints, last_us: Ints, stretches: list[Stretch]) -> Flags:
     """Which of some stretches overlap any of these, which are in order."""
     starts, ends = bounds(stretches)
     return np.searchsorted(ends, first_us) < np.searchsorted(starts, last_us, "right")
-
-
-def unsettled(changed: list[Stretch], others: list[Stretch], gap_us: int, reaches_back: bool) -> list[Stretch]:
-    """Where sessions may differ after a change: from it on, to the next time that everyone is silent for the gap."""
-    busy_from, busy_to = bounds(merged(*bounds(changed + others), gap_us))
-    first_us, _ = bounds(changed)
-    around = np.searchsorted(busy_from, first_us, "right") - 1
-    return merged(busy_from[around] if reaches_back else first_us, busy_to[around], 0)
