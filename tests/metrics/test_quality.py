@@ -104,6 +104,7 @@ def test_a_forgotten_file_and_a_whole_replay_end_their_warnings(command):
     assert texts(workspace, JUNE) == []
 
 
+@pytest.mark.slow
 def test_unchecked_days_are_pending_and_failures_belong_to_their_day():
     write("in/a.jsonl", hits_of(1) + hits_of(5))
     workspace, _ = take_in(is_checked=False)
