@@ -26,7 +26,6 @@ def test_a_mended_file_loses_its_rejects_and_its_warning(command):
     assert findings["Health: rejects"].verdict == "pass"
 
 
-@pytest.mark.slow
 def test_a_hit_that_is_edited_back_and_forth(command):
     for title in "ABA":
         command("load", write("h.jsonl", [*day_of_hits(count=3), visit(1, "2026-06-01T21:00:00", 9, Title=title)]))

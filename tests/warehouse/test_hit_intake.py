@@ -131,7 +131,6 @@ def test_a_format_of_ones_own_and_a_change_to_it(command):
         assert (counts(), column("Title"), column("EventDate")) == ((1, 1), [title], ["2026-06-01"])
 
 
-@pytest.mark.slow
 def test_forgetting_keeps_what_another_file_delivered(command, layout):
     Path("in").mkdir()
     first = day_of_hits(count=10)
@@ -150,6 +149,7 @@ def test_forgetting_keeps_what_another_file_delivered(command, layout):
     for name in ("b.jsonl", "a.jsonl"):
         Path("in", name).unlink()
         command("forget", "--file", name)
+    assert book.forget(file="a.jsonl") == "0 messages of a.jsonl taken back"
     assert counts() == (0, 0)
     assert book.mart("daily_traffic").empty
     command("check")

@@ -61,7 +61,6 @@ def assert_whole(command, parts):
     assert command("sql", "SELECT count() AS n FROM stg.hits_raw_dist").rows == [{"n": str(82 * parts)}]
 
 
-@pytest.mark.slow
 def test_kafka_is_drained_with_its_delivery_columns(command, layout, topic):
     topic.send(messages(0))
     assert "82 new messages" in command("load").out

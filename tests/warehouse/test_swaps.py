@@ -29,7 +29,6 @@ def count(rows):
     return footfall.open().sql(f"SELECT count() FROM {rows}").iloc[0, 0]
 
 
-@pytest.mark.slow
 def test_a_short_replay_keeps_its_copy_and_the_next_load_completes_it(command, layout, monkeypatch):
     command("load", write("hits.jsonl", day_of_hits()))
     with losing(monkeypatch, "REPLACE PARTITION", "ods.event", "ClientID = 3"):

@@ -92,7 +92,9 @@ class Warehouse:
                 raise Unreachable(
                     f"ClickHouse at {node.name} does not answer. Is it running? ({cause[:200]})"
                 ) from None
-            raise WarehouseError(f"ClickHouse ({node.name}): {' '.join(cause.split())[:500]}") from None
+            is_full = re.search("NOT_ENOUGH_SPACE|No space left|While checking access for disk", cause)
+            advice = " Its disk seems to be full. Free some space, then run again." if is_full else ""
+            raise WarehouseError(f"ClickHouse ({node.name}): {' '.join(cause.split())[:500]}{advice}") from None
 
     def settings(self, client: Client, **wanted: Any) -> dict[str, Any]:
         """Those that this server knows and lets this user change."""

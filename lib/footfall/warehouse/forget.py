@@ -33,7 +33,9 @@ def forget_file(workspace: Workspace, name: str) -> int | None:
         sources = intake.named(name)
         namesakes = [batch for batch in remembered.unknown if batch.source == Path(name).name]
         if not sources and not namesakes:
-            return None
+            # It may have been taken back by a command that was then killed, before the figures followed.
+            withdrawn = (number for number, source in remembered.memory.sources.items() if not source.path)
+            return 0 if Path(name).name in {batch.source for batch in remembered.batches_of(withdrawn)} else None
         if namesakes and warehouse.has(SEEN_FILE):  # or the file could never be loaded again
             cluster.empty(warehouse, SEEN_FILE)
         erased = withdraw(warehouse, ledger, remembered, intake, sources, namesakes)
