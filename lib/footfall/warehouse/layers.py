@@ -15,11 +15,14 @@ from footfall.warehouse.schema import CONTRACT, DELIVERY, EVENT_KEY, RAW, RECEIP
 
 # While one shipment is read or written, ClickHouse parses the other.
 SHIPMENTS_IN_FLIGHT = 2
-# Small blocks keep the parser's working set in cache. One insert still makes one part. Readers use FINAL anyway, so
-# the insert need not look for duplicates.
-_PARSING = {"max_block_size": 4096, "optimize_on_insert": 0, "min_insert_block_size_bytes": 1 << 30}
-# ClickHouse compiles each pattern anew for each block.
-_JUDGING = _PARSING | {"max_block_size": 16_384, "preferred_block_size_bytes": 0}
+# Each block costs a fixed time, in which ClickHouse compiles the patterns, so its default of 1 MB is too small. One
+# insert still makes one part. Readers use FINAL anyway, so the insert need not look for duplicates.
+_PARSING = {
+    "max_block_size": 16_384,
+    "preferred_block_size_bytes": 32 << 20,
+    "min_insert_block_size_bytes": 1 << 30,
+    "optimize_on_insert": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,10 @@ def _store(warehouse: Warehouse, ledger: Ledger, shipment: Shipment, tables: Seq
 
     # Each message is judged once. Whatever is not among the rejects is then a hit.
     refused = select(f"raw, {parser.ERROR_CLASS}, {', '.join(DELIVERY)}", f"AND NOT {parser.IS_VALID}")
-    cluster.insert_from(warehouse, errors, refused, _JUDGING)
+    cluster.insert_from(warehouse, errors, refused, _PARSING)
     rejects, place = count_by_batch(warehouse, errors, shipped), "_load_ts, kafka_offset"
     accepted = f"AND ({place}) GLOBAL NOT IN (SELECT {place} FROM {errors.dist} WHERE {shipped})" if rejects else ""
-    cluster.insert_from(warehouse, receipt, select(f"{place}, {parser.key_fields(EVENT_KEY)}", accepted), _JUDGING)
+    cluster.insert_from(warehouse, receipt, select(f"{place}, {parser.key_fields(EVENT_KEY)}", accepted), _PARSING)
     if ledger.has_future_stamps:
         _drop_future_copies(warehouse, event, receipt, shipped, ledger.horizon_ms)
     parsed = select(f"{parser.PARSE}, _load_ts", accepted)
