@@ -41,6 +41,7 @@ SAVED = {
     "semicolons.csv": text("visitor_id;timestamp", "{visitor};{at:%d.%m.%Y %H:%M:%S}", "\r\n"),
     "padded.csv": text("timestamp, visitor_id", "{at:%Y-%m-%d %H:%M} , {visitor} "),
     "compact.csv": text(row="{visitor},{at:%Y%m%d%H%M%S}"),
+    "bigquery.csv": text(row="{visitor},{at:%Y-%m-%d %H:%M:%S.%f} UTC"),
     "bom.csv": "\ufeff" + text(),
     "title.csv": "Events of June\n\n" + text() + ",\n\n",
     "case.csv": text("Visitor ID,TIMESTAMP"),
@@ -82,6 +83,15 @@ def test_what_cannot_be_read_is_named(command, content, cause, remedy):
     assert [path.name for path in Path().iterdir()] == ["events.csv"]
     if remedy:
         assert "1 session" in command("sessionise", "events.csv", "--out", "out.csv", *remedy).err
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "limit"),
+    [('{"visitor": "a", "time": 1, "x": "', '"}', "event over 16 MB"), ("visitor,time\na,1\nb", ",1", "row over 8 MB")],
+)
+def test_a_record_past_the_limit_is_named(command, start, end, limit):
+    Path("events").write_text(f"{start}{'x' * 34_000_000}{end}\n")
+    assert limit in command("sessionise", "events", "--out", "out.csv", status=2).err
 
 
 def test_a_time_with_no_zone_is_read_in_the_given_one(command):

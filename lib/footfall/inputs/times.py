@@ -163,10 +163,12 @@ class TimeReader:
     def _read_text(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         # Arrow's strict casts take uniform columns many times faster than the general query.
         # A failing cast is slow, so each is first tried on a few values.
+        is_bigquery = pc.any(pc.ends_with(text[:50], " UTC")).as_py()
+        iso = pc.replace_substring(text, " UTC", "Z") if is_bigquery else text
         for kind in (pa.int64(), pa.timestamp("us", "UTC"), pa.timestamp("us")):
             with suppress(pa.ArrowInvalid):
-                text[:50].cast(kind)
-                return self._read(text.cast(kind))
+                iso[:50].cast(kind)
+                return self._read(iso.cast(kind))
         if self.date_order:
             orders = Orders(self.date_order, self.date_order)
         else:

@@ -82,4 +82,4 @@ def _ids(chosen: pa.Table, rule: Rule, columns: Columns) -> pa.Array:
     times = TimeReader(f"Column {chosen.column_names[1]!r}", rule.zone, columns.date_order, lambda: [chosen[1]])
     found, span_of_row = spans.fold(read_keys(chosen, times), rule)
     ids, session_of_span = spans.numbered_ids(found, spans.join(found, rule)[0])
-    return ids.take(pa.array(session_of_span).take(pa.array(span_of_row, mask=span_of_row == spans.NO_SPAN)))
+    return ids.take(spans.for_rows(session_of_span, span_of_row))

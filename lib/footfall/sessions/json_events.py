@@ -40,6 +40,8 @@ def stage_json(origin: Path, staged: Path, encoding: str, choose: Callable[[list
                 _copy(connection, text, _stored_kinds(found, _kinds_in(connection, text)) | as_text, staged)
     except (duckdb.InvalidInputException, duckdb.BinderException) as error:
         cause = str(error).splitlines()[0].replace(str(text), origin.name)
+        if "maximum_object_size" in cause:
+            raise InputError(f"{origin} has an event over 16 MB, or a bracket that is never closed.") from None
         raise InputError(f"{origin} is not JSON Lines, one object to a line. {cause}") from None
     text.unlink()
 

@@ -45,16 +45,11 @@ class Slice:
         return self._looked_up(groups) if self.file("numbers").exists() else self._hashed(groups)
 
     def _looked_up(self, groups: list[Ints]) -> Iterator[pa.Array]:
-        ids = np.memmap(self.stem.with_name(IDS), f"V{ID_BYTES}", "r")
-        numbers = np.append(np.fromfile(self.file("numbers"), "<i8"), 0)  # the spare place is NO_SPAN's
+        with pa.memory_map(str(self.stem.with_name(IDS))) as file:
+            ids = pa.Array.from_buffers(pa.binary(ID_BYTES), file.size() // ID_BYTES, [None, file.read_buffer()])
+        numbers = np.fromfile(self.file("numbers"), "<i8")
         for span_of_row in groups:
-            is_valid, ends = pa.array(span_of_row != NO_SPAN), np.arange(len(span_of_row) + 1) * ID_BYTES
-            buffers = [
-                is_valid.buffers()[1],
-                pa.py_buffer(ends),
-                pa.py_buffer(ids.take(numbers[span_of_row]).view("u1")),
-            ]
-            yield pa.Array.from_buffers(pa.large_string(), len(span_of_row), buffers)
+            yield ids.take(spans.for_rows(numbers, span_of_row)).cast(pa.large_binary()).view(pa.large_string())
 
     def _hashed(self, groups: list[Ints]) -> Iterator[pa.DictionaryArray]:
         visitors, start_us = self.spans()["visitor"].combine_chunks(), self.starts()

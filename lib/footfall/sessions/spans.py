@@ -80,6 +80,11 @@ def numbered_ids(spans: pa.Table, openers: Ints) -> tuple[pa.Array, Ints]:
     return ids.cast(pa.large_string()), (np.cumsum(opens) - 1)[openers]
 
 
+def for_rows(of_span: Ints, span_of_row: Ints) -> pa.Array:
+    """Each row's value, from its span's. It is null for a row that has no span."""
+    return pa.array(of_span).take(pa.array(span_of_row, mask=span_of_row == NO_SPAN))
+
+
 def _opens(
     rule: Rule, codes: Ints, at_us: Ints, end_us: Ints, day: Ints | None, campaigns: dict[str, pa.Array] | None = None
 ) -> NDArray[np.bool_]:
