@@ -110,6 +110,16 @@ def test_headlines_name_the_period_that_they_are_compared_with(shop):
     assert (line["change"], line["compared"]) == ("", "not compared: data is missing in 16 Apr–15 May")
 
 
+def test_a_segment_of_events_says_what_it_counts_and_agrees_with_the_metrics(shop, tmp_path):
+    page = Page(shop.report(tmp_path / "paid.html", "2026", {"currency": "EUR"}))
+    bounces = shop.metrics("bounce_rate", period="2026", where={"currency": "EUR"})["bounce_rate"].item()
+    assert page.headlines["Bounce rate"] == f"{bounces:.1%}" != "0.0%"
+    assert "Conversion" not in page.tables["Sources"].headings and "This segment picks events" in page.text
+    assert page.changes["Sessions"] == "nothing to compare: no data for 1 Jan–14 Jun 2025"
+    with pytest.raises(footfall.InputError, match="give the date as its period"):
+        shop.headlines(period="2026-06", where={"date": "2026-06-03"})
+
+
 def test_a_chart_is_the_same_in_a_notebook_as_on_its_page(shop, tmp_path):
     chart = shop.chart("campaigns", period="2026-W24")
     (tmp_path / "cell.html").write_text(chart._repr_html_(), encoding="utf-8")

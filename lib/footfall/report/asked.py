@@ -18,6 +18,8 @@ def kinds_for(workspace: Workspace, scope: Scope, only: str | None = None, needs
     """The kinds of page that have the scope's dimensions and values. If none has, the error says why."""
     if only not in (None, *_TABLES):
         raise InputError(f"`only` is 'web' or 'podcast', not {only!r}.")
+    if dated := {"date", "week", "month"}.intersection(scope.segment.dimensions):
+        raise InputError(f"A report compares periods, so give the {min(dated)} as its period, and not in the segment.")
     stored = [name for name, tables in _TABLES.items() if any(marts.has(workspace, table) for table in tables)]
     if not stored and needs_data:
         raise InputError(f"{workspace.root} has no figures yet. Give `footfall run` some hits, events or logs.")

@@ -9,7 +9,7 @@ from footfall.core import strays
 from footfall.core.clock import DAY
 from footfall.metrics.period import Period
 from footfall.metrics.question import Coverage
-from footfall.report.words import days_named, full_name, short_name
+from footfall.report.words import days_named, full_name, name_beside
 
 WEEK = 7 * DAY
 
@@ -78,8 +78,8 @@ class Days:
             now = Period(period.first, whole[-1]).first_days(len(earlier))
             earlier = earlier.first_days(len(now))
         if self.known.isdisjoint(earlier.days):
-            return Comparison(now, None, f"nothing to compare: no data for {short_name(earlier)}")
+            return Comparison(now, None, f"nothing to compare: no data for {name_beside(earlier, period)}")
         for side in (now, earlier):
             if not self.whole.issuperset(side.days):
-                return Comparison(now, None, f"not compared: data is missing in {short_name(side)}")
+                return Comparison(now, None, f"not compared: data is missing in {name_beside(side, period)}")
         return Comparison(now, earlier)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from footfall.metrics.period import Period
 from footfall.report.days import Days
-from footfall.report.words import Style, format_value, short_name
+from footfall.report.words import Style, format_value, name_beside, short_name
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def headline(
     now, earlier, why_not = days.comparison
     if not earlier:
         return Headline(name, value, days.covers, style, compared_with=why_not)
-    new, old, compared_with = value, value_in(earlier), short_name(earlier)
+    new, old, compared_with = value, value_in(earlier), name_beside(earlier, now)
     if any(day not in now for day in days.present):
         new = value_in(now)
         compared_with += f", to {format_value(new, style)} on {short_name(now)}"

@@ -34,8 +34,10 @@ def _trend(web: WebFigures) -> Chart | None:
 
 def _by_sales(web: WebFigures, title: str, label: str, rows: pa.Table, labels: pa.ChunkedArray, unnamed: str) -> Chart:
     columns = [SESSIONS, CONVERSION, web.column("revenue")] if web.sells else [SESSIONS]
+    if "currency" in web.scope.segment.dimensions:  # only a session that pays has one, so all would convert
+        columns = [column for column in columns if column is not CONVERSION]
     amounts = sums(rows, labels, "sessions", "converting_sessions", "revenue")
-    return ranking(title, label, columns, amounts, _CONVERSION_NOTE * web.sells, unnamed=unnamed)
+    return ranking(title, label, columns, amounts, _CONVERSION_NOTE * (CONVERSION in columns), unnamed=unnamed)
 
 
 def _touches(title: str, by: str, unnamed: str, web: WebFigures) -> Chart | None:

@@ -86,7 +86,7 @@ class WebFigures(Topic):
             row for row in self.table("daily_traffic", looking_back(self.period)).to_pylist() if row["date"] in period
         ]
         totals = {name: sum(row[name] for row in rows) for name in _COUNTS + ("visitors",) * (len(period) == 1)}
-        for mean in _MEANS:
+        for mean in _MEANS if "currency" not in self.scope.segment.dimensions else ():
             totals[mean] = sum((row[mean] or 0) * row["sessions"] for row in rows) / (totals["sessions"] or math.nan)
         sales = self.recent_sales.to_pylist()
         paid = (row["revenue"] for row in sales if row["date"] in period and row["currency"] == self.currency)

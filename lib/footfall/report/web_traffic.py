@@ -12,6 +12,7 @@ from footfall.core.clock import DAY, days_between
 from footfall.core.messages import counted
 from footfall.metrics import quality
 from footfall.metrics.period import Period
+from footfall.metrics.web_definitions import DIMENSIONS
 from footfall.report import history, site, web_charts
 from footfall.report.event_files import in_words
 from footfall.report.headlines import Headline, headline
@@ -56,6 +57,13 @@ class Traffic(WebFigures):
         settings, notes = self.workspace.settings.web, [self.days.reach]
         if days := days_named(self.days.provisional):
             notes.append(f"Provisional: {days} had not ended when its hits were loaded, so the figures may still grow.")
+        if owners := {DIMENSIONS[name].of for name in self.scope.segment.dimensions} - {"session"}:
+            notes.append(
+                "This segment picks events. Page views, purchases and revenue are those of the matching events, and "
+                "sessions and visitors those that have one."
+                + " An order counts in full for each product in it."
+                * ("items" in owners)
+            )
         if self.days.estimated:
             notes.append(f"These are estimates, from a sample of {settings.sample:.2%} of visitors.")
         if len(self.period) == 1 and self.scope.is_whole("counter") and marts.has(self.workspace, "people"):

@@ -42,6 +42,12 @@ def short_name(period: Period) -> str:
 
 
 @lru_cache(1024)
+def name_beside(period: Period, other: Period) -> str:
+    """A short name, with its year where that is not the other period's."""
+    is_elsewhen = period.first.year == period.last.year != other.last.year
+    return f"{short_name(period)} {period.last.year}" if is_elsewhen else short_name(period)
+
+
 def full_name(period: Period) -> str:
     """Like `Sunday 14 June 2026`, `Week 24, 8–14 Jun 2026` or `June 2026`."""
     first, last = period.first, period.last
