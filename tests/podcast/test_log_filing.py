@@ -168,6 +168,16 @@ def test_a_tiny_log_that_is_masked_and_cut_into_lines_counts_once(total):
     assert outcomes(count()) == {"download": total}
 
 
+@pytest.mark.parametrize(("total", "copied"), [(1, 1), (9, 2)])
+def test_a_log_that_is_joined_to_a_copy_of_a_line_or_two(total, copied):
+    lines = [request(START + timedelta(seconds=n, microseconds=7)) for n in range(total)]
+    file("logs/a.log", lines)
+    count()
+    Path("logs/a.log").unlink()
+    file("logs/joined.log", lines + lines[-copied:])
+    assert sum(outcomes(count()).values()) == total
+
+
 @pytest.mark.parametrize(
     "archive",
     ["access-2026-06-01.log.gz", "access-20260601T1000-size.log.zst", "access-Jun-01_10.00.log", "access.log-20260601",

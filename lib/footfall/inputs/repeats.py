@@ -61,6 +61,9 @@ class Sifter:
         believed = believed_sources(fresh, is_unique, known, partial(self._size_if_gone, reading, fresh))
         if self._is_editable:
             believed |= self._small_overlaps(reading, fresh, known[~among(known.source, np.array([*believed], int))])
+        elif reading.source.path != reading.place:
+            # A log that goes on under a new name with requests that it had already was joined to a copy.
+            believed.update(known.source[among(known.mark, fresh.mark[is_unique])].tolist())
         # A broken record has only its text to go by. It is a repeat if the rest of its source is being repeated.
         is_stray = (known.at_us == NO_TIME) & among(known.mark, fresh.mark)
         reading.believed |= believed | (self._repeated & set(known.source[is_stray].tolist()))
