@@ -131,7 +131,8 @@ def test_a_format_of_ones_own_and_a_change_to_it(command):
         assert (counts(), column("Title"), column("EventDate")) == ((1, 1), [title], ["2026-06-01"])
 
 
-def test_forgetting_keeps_what_another_file_delivered(command, layout):
+def test_forgetting_keeps_what_another_file_delivered(command, layout, monkeypatch):
+    monkeypatch.setattr("footfall.warehouse.ledger.DELETED_AT_ONCE", 3)
     Path("in").mkdir()
     first = day_of_hits(count=10)
     write("in/a.jsonl", [*first, *day_of_hits("2026-06-02", 5, 50), "broken"])

@@ -87,7 +87,9 @@ def _delete_listed(warehouse: Warehouse, table: Table, number: str, query: str) 
     for start in range(0, len(found), DELETED_AT_ONCE):
         # As one text, since the engine analyses the statement for each part, and a list item by item.
         some = found[start : start + DELETED_AT_ONCE].to_pylist()
-        delete(warehouse, table, f"{number} IN CAST('{some}', 'Array(UInt64)')")
+        # Only the last is waited for, so that the others gather, and a part is rewritten once for many of them.
+        queued = " SETTINGS mutations_sync = 0" if start + DELETED_AT_ONCE < len(found) else ""
+        delete(warehouse, table, f"{number} IN CAST('{some}', 'Array(UInt64)'){queued}")
 
 
 class Ledger:
