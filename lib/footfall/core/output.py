@@ -9,7 +9,7 @@ import pyarrow as pa
 from footfall.core import engine
 
 TERMINAL_ROWS = 200
-ROWS_AT_ONCE = 60_000
+ROWS_AT_ONCE = 30_000
 # A spreadsheet would run a cell that starts with one of these, so text that does gets an apostrophe in front.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _IN_FORMULA, _IN_QUOTES = b"=+-@\t\r", b'",;\t\r\n'
