@@ -222,6 +222,7 @@ def test_a_file_is_renamed_and_edited_at_once(edit):
     [
         (rows(2, 22), False),  # a window that moved on
         (rows(0, 18), True),
+        (rows(0, 18) + rows(20, 25), True),  # its end was split off, and then it grew
         (rows(0, 20)[::2], True),
         ([(visitor, at, f"/timing{page}") for visitor, at, page in rows(0, 12)], True),
     ],

@@ -70,7 +70,7 @@ def _was_edited(old: Source, heirs: list[Source], rows: Marks, is_kept: Flags, i
     first_us, last_us = min(heir.first_us for heir in heirs), max(heir.last_us for heir in heirs)
     if first_us > old.first_us and last_us > old.last_us:  # the next export of, say, the last seven days
         return False
-    if _stem(old) in map(_stem, heirs):
+    if _stem(old) in map(_stem, heirs) and first_us <= old.first_us:
         return True
     if (found := np.count_nonzero(is_kept | is_changed)) < FEW:
         return False
@@ -78,8 +78,7 @@ def _was_edited(old: Source, heirs: list[Source], rows: Marks, is_kept: Flags, i
         # Events of another kind can come at the same instants, but not one for one.
         is_edit = is_kept.mean() >= 0.5 or found >= MOST * max(len(rows), sum(heir.cursor.records for heir in heirs))
     else:
-        # With an end or a large part missing, the file may have been split and the other part deleted.
-        is_edit = is_kept.mean() >= MOST and np.any(~is_kept & (rows.at_us >= first_us) & (rows.at_us <= last_us))
+        is_edit = len(heirs) == 1 and _was_weeded(rows, is_kept, heirs[0])
     if is_edit:
         say(f"{heirs[0].path} is an edited {old.name}, and replaces its rows.")
     else:
@@ -88,6 +87,15 @@ def _was_edited(old: Source, heirs: list[Source], rows: Marks, is_kept: Flags, i
             f"To take them back, run `footfall forget --file {old.name}`."
         )
     return bool(is_edit)
+
+
+def _was_weeded(rows: Marks, is_kept: Flags, heir: Source) -> bool:
+    """A few rows are missing from its midst. An end, or a large part, may have been split off and deleted."""
+    kept, missing = rows[is_kept], rows[~is_kept]
+    is_amid = (missing.record > kept.record.min()) & (missing.record < kept.record.max())
+    # As when the first or the last row got another visitor.
+    has_stand_in = np.isin(missing.at_us, np.setdiff1d([heir.first_us, heir.last_us], kept.at_us))
+    return bool(is_kept.mean() >= MOST and 2 * len(kept) >= heir.cursor.records and np.any(is_amid | has_stand_in))
 
 
 def _stem(source: Source) -> str:
