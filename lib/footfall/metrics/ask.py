@@ -1,7 +1,7 @@
 """Answer a question: check its names, hand it to its subject, compare, and say what is not final."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from importlib import import_module
 from typing import Any
@@ -25,17 +25,13 @@ class Answer:
     rows: pa.Table
     period: Period
     notes: list[str]
-    missing: list[date]  # the period's days with no data
-    provisional: list[date]
-    estimated: list[date]
+    doubts: dict[str, list[date]]  # as `Coverage.doubts` gives them
     currency: str | None = None
     compared_with: Period | None = None
-    partial: list[date] = field(default_factory=list)  # the days of which only a part is covered
 
     def facts(self) -> dict[str, Any]:
         """All but the rows, in plain types."""
-        kinds = ("missing", "provisional", "estimated", "partial")
-        days = {name: list(map(str, getattr(self, name))) for name in kinds}
+        days = {reason: list(map(str, some)) for reason, some in self.doubts.items()}
         periods = {"period": str(self.period), "compared_with": self.compared_with and str(self.compared_with)}
         return periods | days | {"currency": self.currency, "notes": self.notes}
 
@@ -80,17 +76,15 @@ def period_with_data(workspace: Workspace, name: str, given: Any, day: date) -> 
     return period, coverage
 
 
-def caveats(period: Period, coverage: Coverage) -> list[str]:
-    kinds = {
-        f"{period} has no data for {{}}.": [day for day in period.days if day not in coverage.days],
-        "The figures for {} may still grow.": [
-            day for day in coverage.provisional if day in period and day in coverage.days
-        ],
-        "The figures for {} are estimates.": [day for day in coverage.estimated if day in period],
+def _caveats(period: Period, coverage: Coverage) -> list[str]:
+    doubts = coverage.doubts(period)
+    sentences = {
+        "missing": f"{period} has no data for {{}}.",
+        "provisional": "The figures for {} may still grow.",
+        "estimated": "The figures for {} are estimates.",
     }
-    notes = [kind.format(name_days(days)) for kind, days in kinds.items() if days]
-    partial = {day: words for day, words in coverage.partial.items() if day in period}
-    return notes + [f"The data covers only a part of {day}: it {words}." for day, words in partial.items()]
+    notes = [text.format(name_days(doubts[reason])) for reason, text in sentences.items() if doubts[reason]]
+    return notes + [f"The data covers only a part of {day}: it {coverage.partial[day]}." for day in doubts["partial"]]
 
 
 def ask(
@@ -113,16 +107,8 @@ def ask(
     period, coverage = period_with_data(workspace, name, period, day)
     question = Question(metrics, period, by, segment, model, str(conversion))
     figures = subject.answer(workspace, question)
-    answer = Answer(
-        _in_order(figures.rows, question),
-        period,
-        [*caveats(period, coverage), *figures.notes],
-        missing=[day for day in period.days if day not in coverage.days],
-        provisional=sorted(day for day in coverage.provisional if day in period and day in coverage.days),
-        estimated=sorted(day for day in coverage.estimated if day in period),
-        currency=figures.currency,
-        partial=[day for day in coverage.partial if day in period],
-    )
+    notes = [*_caveats(period, coverage), *figures.notes]
+    answer = Answer(_in_order(figures.rows, question), period, notes, coverage.doubts(period), figures.currency)
     if not compare:
         return answer
     earlier = comparison.period_to_compare(period, compare, coverage)
@@ -132,8 +118,8 @@ def ask(
     )
     is_count = {metric: subject.METRICS[metric].is_count for metric in metrics}
     rows = comparison.side_by_side(figures.rows, before and before.rows, question, earlier, compare, is_count, coverage)
-    notes = [*answer.notes, f"It is compared with {earlier}.", *caveats(earlier, coverage)]
-    if comparison.partial_days_in(coverage, period, earlier):
+    notes = [*notes, f"It is compared with {earlier}.", *_caveats(earlier, coverage)]
+    if any(day in period or day in earlier for day in coverage.partial):
         notes.append(comparison.NO_CHANGE)
     notes += [f"In {earlier}: {note}" for note in (before.notes if before else ()) if note not in notes]
     return replace(answer, rows=_in_order(rows, question), notes=notes, compared_with=earlier)

@@ -15,11 +15,6 @@ _CALENDAR = {"date": lambda day: day, "week": lambda day: f"{day:%G-W%V}", "mont
 NO_CHANGE = "A figure that holds only a part of a day is given no change, since the other holds the whole of one."
 
 
-def partial_days_in(coverage: Coverage, *periods: Period) -> list[date]:
-    """With any, sums over these periods cannot be compared."""
-    return [day for day in coverage.partial if any(day in period for period in periods)]
-
-
 def period_to_compare(period: Period, comparison: str, coverage: Coverage) -> Period:
     """A period that reaches past the data is set against as many days of the other."""
     earlier, newest = period.earlier(comparison), max(strays.regular_days(coverage.days), default=period.last)
@@ -76,9 +71,9 @@ def side_by_side(
         return pa.array(map(value, keys), rows[metric].type)
 
     # Each partial day's place among the rows. One of the earlier period stands where its counterpart does.
-    partial = [{name: _CALENDAR[name](day) for name in calendar} for day in partial_days_in(coverage, question.period)]
+    partial = [{name: _CALENDAR[name](day) for name in calendar} for day in coverage.partial if day in question.period]
     partial += [
-        {name: pairs[name].get(_CALENDAR[name](day)) for name in calendar} for day in partial_days_in(coverage, earlier)
+        {name: pairs[name].get(_CALENDAR[name](day)) for name in calendar} for day in coverage.partial if day in earlier
     ]
     is_partial = pa.array(
         [{name: key[question.by.index(name)] for name in calendar} in partial for key in keys], pa.bool_()

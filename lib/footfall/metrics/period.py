@@ -12,6 +12,7 @@ from footfall.core.clock import DAY, as_day, days_between
 from footfall.core.errors import InputError
 
 FIRST_DAY, LAST_DAY = date(1971, 1, 1), date(2105, 12, 31)
+Unit = Literal["days", "week", "month", "year"]
 COMPARISONS = ("previous", "year")
 _FORMS = "Write it like 2026-06-14, 2026-W24, 2026-06, 2026, 2026-06-01..2026-06-14, 30d or all."
 
@@ -20,7 +21,7 @@ _FORMS = "Write it like 2026-06-14, 2026-W24, 2026-06, 2026, 2026-06-01..2026-06
 class Period:
     first: date
     last: date
-    unit: Literal["days", "week", "month", "year"] = "days"
+    unit: Unit = "days"
 
     @classmethod
     def of(cls, given: "Period | date | str | int | None", day: date, known: Collection[date]) -> "Period":
@@ -45,20 +46,27 @@ class Period:
     @classmethod
     def _named(cls, text: str) -> Self:
         if week := re.fullmatch(r"(?i)(\d{4})-?W(\d\d?)", text):
-            monday = date.fromisocalendar(int(week[1]), int(week[2]), 1)
-            return cls(monday, monday + 6 * DAY, "week")
+            return cls.around(date.fromisocalendar(int(week[1]), int(week[2]), 1), "week")
         if month := re.fullmatch(r"(\d{4})[-/](\d\d?)", text):
-            return cls._month(int(month[1]), int(month[2]))
+            return cls.around(date(int(month[1]), int(month[2]), 1), "month")
         if re.fullmatch(r"\d{4}", text):
-            return cls(date(int(text), 1, 1), date(int(text), 12, 31), "year")
+            return cls.around(date(int(text), 1, 1), "year")
         with suppress(InputError):
             if day := as_day(text):
                 return cls(day, day)
         raise ValueError(text)
 
     @classmethod
-    def _month(cls, year: int, month: int) -> Self:
-        return cls(date(year, month, 1), date(year, month, monthrange(year, month)[1]), "month")
+    def around(cls, day: date, unit: Unit) -> Self:
+        """The week, month or year that holds the day, or else just the day."""
+        match unit:
+            case "week":
+                return cls(monday := day - day.weekday() * DAY, monday + 6 * DAY, unit)
+            case "month":
+                return cls(day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1]), unit)
+            case "year":
+                return cls(date(day.year, 1, 1), date(day.year, 12, 31), unit)
+        return cls(day, day)
 
     def __str__(self) -> str:
         if self.unit == "days":
@@ -79,11 +87,8 @@ class Period:
         """The `previous` period of its kind, or the same a `year` before."""
         if comparison not in COMPARISONS:
             raise InputError(f"A period is compared with 'previous' or 'year', not with {comparison!r}.")
-        if self.unit == "year":
-            return self._named(str(self.first.year - 1))
-        if self.unit == "month":
-            inside = self.first - DAY if comparison == "previous" else _year_before(self.first)
-            return self._month(inside.year, inside.month)
+        if self.unit in ("month", "year"):
+            return self.around(self.first - DAY if comparison == "previous" else _year_before(self.first), self.unit)
         if comparison == "previous":
             return Period(self.first - len(self) * DAY, self.first - DAY, self.unit)
         if self.unit == "week":

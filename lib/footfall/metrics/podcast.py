@@ -3,21 +3,22 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 
 import pyarrow as pa
 
 from footfall.core import engine, strays
+from footfall.core.clock import name_days
 from footfall.core.errors import InputError, nearest
 from footfall.metrics.partial_days import last_ended, partial_days, published_hours
 from footfall.metrics.podcast_downloads import downloads
-from footfall.metrics.podcast_history import history_days, history_notes
 from footfall.metrics.podcast_rows import CALENDAR, DIMENSIONS, DOWNLOAD_TABLES, Reader, dimensions_of
 from footfall.metrics.question import Coverage, Figures, Question
 from footfall.metrics.segment import Condition
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
-__all__ = ["DIMENSIONS", "METRICS", "answer", "coverage"]
+__all__ = ["DIMENSIONS", "METRICS", "answer", "coverage", "history_days", "history_notes"]
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,20 @@ METRICS = {
         if_absent="NULL",
     ),
 }
+
+
+def history_days(workspace: Workspace, tenant: str | None = None) -> dict[date, int]:
+    """The days that another host's history fills, with their downloads."""
+    return marts.sums_by_day(workspace, *marts.HISTORY, tenant)
+
+
+def history_notes(days: dict[date, int], first: date, last: date) -> list[str]:
+    if not (shown := [day for day in days if first <= day <= last]):
+        return []
+    return [
+        f"History from another host fills {name_days(shown)}. It was counted by that host's method, and has no app, "
+        "device, country, hour or listeners."
+    ]
 
 
 def coverage(workspace: Workspace) -> Coverage:

@@ -1,9 +1,9 @@
 """What is wrong with a period's data, in plain words. It opens no engine."""
 
 from collections import Counter
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,14 +39,12 @@ _UNDATED = ("Delivery", "Contract", "Layer balance", "Placement", "Delivery: Kaf
 _REJECTS, _VOLUME = "Health: rejects", "Health: volume"
 
 
-@dataclass(frozen=True)
-class Problem:
-    level: str  # fail or warn
+class Alert(NamedTuple):
+    level: str  # fail or warn, or on a page also note
     text: str
 
 
-@dataclass(frozen=True)
-class DayCheck:
+class DayCheck(NamedTuple):
     check: str
     status: str  # pass, warn, fail or pending
     expected: str
@@ -95,7 +93,7 @@ class _Hits:
             for status in ["pending" if unchecked and found.verdict == "pass" else found.verdict]
         ]
 
-    def problems(self, days: list[date]) -> list[Problem]:
+    def problems(self, days: list[date]) -> list[Alert]:
         found = []
         for name, finding in self.findings(days).items():
             if finding.offenders and name != _REJECTS:
@@ -105,11 +103,11 @@ class _Hits:
                 found.append(_of_check(name, own.verdict, own.expected, own.actual, detail, f" on {_some_of(odd)}"))
         if unchecked := self.unchecked(days):
             text = f"The hits of {_some_of(unchecked)} have not been checked. Run `footfall check`."
-            found.append(Problem("warn", text))
+            found.append(Alert("warn", text))
         return found
 
 
-def problems(workspace: Workspace, source: str, period: Period) -> list[Problem]:
+def problems(workspace: Workspace, source: str, period: Period) -> list[Alert]:
     """For the top of a page on `hits`, `events` or `podcast`. Failures come first."""
     found = _of_lines(workspace, source, _flagged(workspace, source, _file_days(workspace, source, period)))
     found += _Hits(workspace, period).problems(period.days) if source == "hits" else []
@@ -121,7 +119,7 @@ def checks(workspace: Workspace, period: Period) -> list[DayCheck]:
     return _Hits(workspace, period).checks(period.days)
 
 
-def undated_problems(workspace: Workspace) -> list[Problem]:
+def undated_problems(workspace: Workspace) -> list[Alert]:
     """What the latest checks found wrong with the warehouse as a whole, and the files that gave nothing."""
     found = [
         _of_check(row["check"], row["status"], row["expected"], row["actual"], _first_offender(row))
@@ -182,7 +180,7 @@ def _flagged(workspace: Workspace, source: str, files: list[FileDay]) -> list[Fi
     return over + [one for one in files if source == "events" and "no time" in one.faults and one not in over]
 
 
-def _of_lines(workspace: Workspace, source: str, files: list[FileDay]) -> list[Problem]:
+def _of_lines(workspace: Workspace, source: str, files: list[FileDay]) -> list[Alert]:
     """The files either all have a day or all have none."""
 
     def described(one: FileDay) -> str:
@@ -204,13 +202,13 @@ def _of_lines(workspace: Workspace, source: str, files: list[FileDay]) -> list[P
         text += f" So were {sum(one.rejects for one in rest):,} more, in {_listed([one.file for one in rest], 'file')}"
         text += f" on {_some_of(days)}." if days else "."
     text += " The figures are too low." if files[0].date else " They belong to no day, and some figures may be too low."
-    return [Problem("fail" if source == "hits" and workspace.settings.warehouse.health_fails else "warn", text)]
+    return [Alert("fail" if source == "hits" and workspace.settings.warehouse.health_fails else "warn", text)]
 
 
-def _of_check(name: str, status: str, expected: str, actual: str, detail: str, when: str = "") -> Problem:
+def _of_check(name: str, status: str, expected: str, actual: str, detail: str, when: str = "") -> Alert:
     verb = "failed" if status == "fail" else "warns"
     found = f"{actual} ({detail})" if detail else actual
-    return Problem(status, f"The check “{name}” {verb}{when}. Expected: {expected}. Found: {found}.")
+    return Alert(status, f"The check “{name}” {verb}{when}. Expected: {expected}. Found: {found}.")
 
 
 def _first_offender(row: dict) -> str:

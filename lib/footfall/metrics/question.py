@@ -48,6 +48,15 @@ class Coverage:
     # The days of which only a part is covered, each with words to follow "the data", such as "ends by 06:00".
     partial: Mapping[date, str] = field(default_factory=dict)
 
+    def doubts(self, period: Period) -> dict[str, list[date]]:
+        """The period's days whose figures are not whole and final, by the reason."""
+        return {
+            "missing": [day for day in period.days if day not in self.days],
+            "provisional": sorted(day for day in self.provisional if day in period and day in self.days),
+            "estimated": sorted(day for day in self.estimated if day in period),
+            "partial": [day for day in self.partial if day in period],
+        }
+
 
 class Definition(Protocol):
     """Of a metric or a dimension."""

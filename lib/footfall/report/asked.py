@@ -5,9 +5,8 @@ from footfall.core.errors import InputError, nearest
 from footfall.metrics import ask
 from footfall.report.charts import Chart
 from footfall.report.editor import kind_named
-from footfall.report.layout import Layout
 from footfall.report.scope import Scope
-from footfall.report.topics import Section
+from footfall.report.topics import Layout, Section
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 

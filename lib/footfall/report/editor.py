@@ -12,10 +12,9 @@ from footfall.metrics.question import MODELS
 from footfall.report import markup, site
 from footfall.report.journeys import Funnel
 from footfall.report.kinds import Kind
-from footfall.report.layout import Layout, OwnChart
 from footfall.report.own_charts import Ranking, Trend
 from footfall.report.scope import Scope
-from footfall.report.topics import Section
+from footfall.report.topics import Layout, OwnChart, Section
 from footfall.workspace.folder import Workspace
 
 # Each kind's module and class. They are imported when asked for, so that none pays for another's engine.

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 
 from footfall.core.messages import counted
-from footfall.metrics import quality
 from footfall.metrics.period import Period
+from footfall.metrics.quality import Alert, problems
 from footfall.report import history, site
 from footfall.report.charts import Chart
 from footfall.report.headlines import Headline, headline
-from footfall.report.topics import Alert, Topic
+from footfall.report.topics import Topic
 from footfall.sessions.rule import Rule
 from footfall.sessions.stored import stored_rule
 from footfall.workspace import marts
@@ -51,7 +51,7 @@ class EventFiles(Topic):
         return [self.days.reach or site.lacking("events", self.period)]
 
     def alerts(self) -> list[Alert]:
-        return [Alert(one.level, one.text) for one in quality.problems(self.workspace, "events", self.period)]
+        return problems(self.workspace, "events", self.period)
 
     def method(self) -> list[str]:
         return [in_words(stored_rule(self.workspace))]

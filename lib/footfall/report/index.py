@@ -35,7 +35,7 @@ def compose(
     workspace: Workspace, summaries: Mapping[Period, Any], latest: Mapping[str, Part], run: Mapping[str, Any]
 ) -> str:
     newest = max((period for period in summaries if len(period) == 1), key=lambda period: period.first)
-    trouble = [*_of_the_run(workspace, run), *(Trouble(p.level, p.text) for p in quality.undated_problems(workspace))]
+    trouble = [*_of_the_run(workspace, run), *(Trouble(*alert) for alert in quality.undated_problems(workspace))]
     trouble += [
         Trouble(level, f"{short_name(period)}: {text}", f"{period}/index.html")
         for period in reversed(list(summaries))

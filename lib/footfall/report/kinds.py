@@ -15,10 +15,9 @@ from footfall.core import strays
 from footfall.core.messages import Progress
 from footfall.metrics.period import Period
 from footfall.report import site
-from footfall.report.layout import Layout
 from footfall.report.pages import Part, compose, write
 from footfall.report.scope import Scope
-from footfall.report.topics import Topic
+from footfall.report.topics import Layout, Topic
 from footfall.report.words import full_name
 from footfall.workspace.folder import Workspace
 

@@ -10,13 +10,12 @@ from footfall.core.errors import InputError, nearest
 from footfall.metrics import ask, quality
 from footfall.metrics.period import Period
 from footfall.report.kinds import Kind
-from footfall.report.layout import Layout
 from footfall.report.pages import safe_name
 from footfall.report.podcast_marks import marks_of
 from footfall.report.podcast_tables import PodcastTables
 from footfall.report.podcast_topics import AllShows
 from footfall.report.scope import Scope
-from footfall.report.topics import Topic
+from footfall.report.topics import Layout, Topic
 from footfall.workspace import marts
 
 

@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from footfall.core import clock, strays
 from footfall.metrics import podcast, quality
 from footfall.metrics.period import Period
-from footfall.metrics.podcast_history import history_days
 from footfall.metrics.question import Coverage
 from footfall.report import history
 from footfall.report.cuts import Cut, Ints
@@ -51,7 +50,7 @@ class PodcastTables:
     def __init__(self, workspace: Workspace, coverage: Coverage) -> None:
         self.workspace, self.coverage = workspace, coverage
         self.provisional = frozenset(coverage.provisional)
-        imported = {day for day in history_days(workspace) if not strays.is_future(day)}
+        imported = {day for day in podcast.history_days(workspace) if not strays.is_future(day)}
         self.stray_days = strays.stray_days(self.coverage.days) - imported
         self.logged = sorted(marts.records_by_day(workspace, "podcast").keys() - self.stray_days)
         self._cuts: dict[tuple[str, ...], tuple[date, Cut]] = {}
@@ -200,7 +199,7 @@ def days_in(period: Period) -> list[date]:
 
 
 def _months_of(days: Dates) -> list[Period]:
-    return [Period.of(f"{first:%Y-%m}", first, ()) for first in sorted({day.replace(day=1) for day in days})]
+    return [Period.around(first, "month") for first in sorted({day.replace(day=1) for day in days})]
 
 
 _AMOUNTS = {

@@ -6,9 +6,9 @@ from datetime import date
 from functools import cached_property
 
 from footfall.core.clock import DAY, name_days
-from footfall.metrics import quality
 from footfall.metrics.period import Period
-from footfall.metrics.podcast_history import history_notes
+from footfall.metrics.podcast import history_notes
+from footfall.metrics.quality import Alert, problems
 from footfall.podcast.caveats import Totals, caveats
 from footfall.podcast.days import OPEN_DAYS
 from footfall.report import history, podcast_charts, site
@@ -16,7 +16,6 @@ from footfall.report.plots import Column
 from footfall.report.podcast_ages import Ages
 from footfall.report.podcast_figures import PodcastFigures
 from footfall.report.podcast_tables import PodcastTables
-from footfall.report.topics import Alert
 from footfall.report.words import days_named
 
 _GUIDELINES = (
@@ -105,7 +104,7 @@ class AllShows(Downloads):
     }
 
     def alerts(self) -> list[Alert]:
-        alerts = [Alert(one.level, one.text) for one in quality.problems(self.workspace, "podcast", self.period)]
+        alerts = problems(self.workspace, "podcast", self.period)
         if len(self.period) == 1 and self.is_whole:
             unusual = history.unusual(Column("downloads"), self.series, self.period.last, self.days, self._parts)
             alerts += [Alert("note", unusual)] if unusual else []

@@ -15,14 +15,13 @@ from footfall.core.state import read_state, write_state
 from footfall.metrics.period import Period
 from footfall.metrics.segment import Condition, Segment
 from footfall.report import index, pages, show_files, site
-from footfall.report.layout import Layout
 from footfall.report.markup import render_part
 from footfall.report.pages import Part, safe_name
 from footfall.report.podcast import PodcastKind
 from footfall.report.podcast_marks import marks_of
 from footfall.report.podcast_topics import OneShow
 from footfall.report.scope import Scope
-from footfall.report.topics import Topic
+from footfall.report.topics import Layout, Topic
 from footfall.report.words import full_name
 
 LATEST_DAYS = 30  # on a show's index.html
@@ -111,7 +110,7 @@ class _Writer:
     def _months(self, tenant: str, latest: date) -> list[Period]:
         """Those that have data for the tenant, and the latest day's."""
         months = self._tables.months_of(self._tables.known_days(tenant))
-        return [*(month for month in months if month.last < latest), site.around(latest)[-1]]
+        return [*(month for month in months if month.last < latest), Period.around(latest, "month")]
 
     def _folder_of(self, tenant: str) -> Path:
         return self._workspace.reports / "podcast" / safe_name(tenant)

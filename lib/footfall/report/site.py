@@ -13,7 +13,7 @@ from typing import Any
 from footfall.core import clock, strays
 from footfall.core.errors import CHECKS_FAILED, InputError
 from footfall.core.state import read_state, write_state
-from footfall.metrics.period import Period
+from footfall.metrics.period import Period, Unit
 from footfall.report import index, pages
 from footfall.report.pages import LEVELS, Part
 from footfall.report.topics import Section
@@ -29,7 +29,7 @@ INPUTS = {
     "events": ("event_days", "Event files", "events"),
     "podcast": ("episode_stats", "Podcast downloads", "log lines"),
 }
-_KICKERS = {"days": "Daily report", "week": "Weekly report", "month": "Monthly report"}
+_KICKERS: dict[Unit, str] = {"days": "Daily report", "week": "Weekly report", "month": "Monthly report"}
 Summary = dict[str, Any]
 
 
@@ -37,16 +37,11 @@ def folder_of(workspace: Workspace, period: Period) -> Path:
     return workspace.reports / str(period)
 
 
-def around(day: date) -> list[Period]:
-    """The day, its week and its month."""
-    return [Period.of(name, day, ()) for name in (day, f"{day:%G-W%V}", f"{day:%Y-%m}")]
-
-
 def periods_of(workspace: Workspace, days: Iterable[date]) -> set[Period]:
     """The pages for some reported days. A quiet day between others gets one, and a day outside all the data none."""
     known, stored = marts.days_with_data(workspace), _stored_days(workspace)
     first, last = min(known, default=date.max), max(known, default=date.min)
-    periods = {period for day in days if first <= day <= last for period in around(day)}
+    periods = {Period.around(day, unit) for day in days if first <= day <= last for unit in _KICKERS}
     return periods | {Period(day, day) for day in days if day in stored}  # a stray day too
 
 
@@ -138,8 +133,9 @@ def _links(workspace: Workspace, periods: list[Period]) -> dict[Period, dict[str
             links[later][f"← {_link_name(earlier)}"] = f"../{earlier}/index.html"
             links[earlier][f"{_link_name(later)} →"] = f"../{later}/index.html"
     for period, own in links.items():
-        longer = [other for other in around(period.first) if other in links and len(other) > len(period)]
-        own |= {_link_name(other): f"../{other}/index.html" for other in longer if period.unit != "month"}
+        for other in (Period.around(period.first, unit) for unit in _KICKERS):
+            if other in links and len(other) > len(period):
+                own[_link_name(other)] = f"../{other}/index.html"
         own["All reports"] = "../index.html"
         if (folder_of(workspace, period) / "notebooks/index.html").exists():
             own["The run's notebooks"] = "notebooks/index.html"

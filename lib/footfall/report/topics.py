@@ -1,11 +1,15 @@
-"""A topic is one section of one page: all that can be said of an input in a period and segment."""
+"""A topic is one section of one page: all that can be said of an input in a period and segment.
+
+A layout picks from each topic, and so makes the section.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from footfall.core.errors import InputError
 from footfall.metrics.period import Period
+from footfall.metrics.quality import Alert
 from footfall.report.charts import Chart
 from footfall.report.days import Days
 from footfall.report.headlines import Headline
@@ -27,11 +31,6 @@ _STYLES: dict[str, Style] = {
     "revenue": "money",
     "refunds": "money",
 }
-
-
-class Alert(NamedTuple):
-    level: str  # fail, warn or note
-    text: str
 
 
 @dataclass
@@ -93,3 +92,39 @@ class Topic:
 
     def links(self) -> dict[str, str]:
         return {}
+
+
+OwnChart = Callable[[Any], Chart | None]
+
+
+@dataclass
+class Layout:
+    """What stands on every page of one kind. A report notebook builds it, cell by cell.
+
+    Its repr tells it from any other, so that a changed notebook changes the pages.
+    """
+
+    headlines: tuple[str, ...] = ()
+    charts: dict[str, OwnChart | None] = field(default_factory=dict)  # None for a topic's own chart of that name
+    notes: list[str] = field(default_factory=list)
+
+    def charts_of(self, topic: Topic) -> dict[str, Chart]:
+        made = {}
+        for name, own in self.charts.items():
+            make = topic.CHARTS.get(name) if own is None else own if topic.has_metrics else None
+            if make and (chart := make(topic)) and (chart.body or chart.unnamed):
+                made[name] = topic.labelled(chart)
+        return made
+
+    def section_of(self, topic: Topic) -> Section:
+        """What is wrong with the data, and how it was counted, are there whatever the notebook lists."""
+        return Section(
+            topic.title,
+            topic.covers,
+            topic.headlines(self.headlines) if self.headlines else [],
+            self.charts_of(topic),
+            [*topic.notes(), *(self.notes if topic.has_metrics else ())],
+            topic.alerts(),
+            topic.method(),
+            topic.links(),
+        )

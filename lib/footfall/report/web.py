@@ -8,11 +8,12 @@ from typing import Any
 
 from footfall.core.clock import DAY
 from footfall.core.errors import InputError, nearest
-from footfall.metrics import ask, events, quality, web
+from footfall.metrics import ask, events, quality
+from footfall.report.charts import Chart
 from footfall.report.days import Days
 from footfall.report.event_files import EventFiles
 from footfall.report.kinds import Kind
-from footfall.report.quality import Checks
+from footfall.report.plots import Column
 from footfall.report.scope import Scope
 from footfall.report.topics import Topic
 from footfall.report.web_tables import WebTables
@@ -20,6 +21,18 @@ from footfall.report.web_traffic import Traffic
 from footfall.sessions.stored import stored_rule
 from footfall.web.built import read_built
 from footfall.workspace import marts
+
+
+class Checks(Topic):
+    """The section with the checks on a period's hits."""
+
+    name, title = "quality", "Data quality"
+
+    def _table(self) -> Chart:
+        columns = [Column(heading, "text") for heading in ("Check", "Status", "Expected", "Actual")]
+        return Chart("table", "Checks", columns, list(map(tuple, quality.checks(self.workspace, self.period))))
+
+    CHARTS = {"checks": _table}
 
 
 class WebPages(Kind):
@@ -63,7 +76,7 @@ class WebPages(Kind):
         for table in ("daily_traffic", "people", "event_days"):
             for row in marts.read(workspace, table).to_pylist() if marts.has(workspace, table) else ():
                 by_day[row["date"]].append(row)
-        for source, coverage in {"hits": web.coverage(workspace), "events": events.coverage(workspace)}.items():
+        for source, coverage in {"hits": self._tables.coverage, "events": events.coverage(workspace)}.items():
             states = {day: (day in coverage.provisional, coverage.partial.get(day)) for day in coverage.days}
             for day, state in [*states.items(), *quality.marks(workspace, source).items()]:
                 by_day[day].append(state)

@@ -10,14 +10,13 @@ import pyarrow.compute as pc
 
 from footfall.core.clock import DAY, days_between
 from footfall.core.messages import counted
-from footfall.metrics import quality
 from footfall.metrics.period import Period
+from footfall.metrics.quality import Alert, problems
 from footfall.metrics.web_definitions import DIMENSIONS
 from footfall.report import history, site, web_charts
 from footfall.report.event_files import in_words
 from footfall.report.headlines import Headline, headline
 from footfall.report.history import Parts
-from footfall.report.topics import Alert
 from footfall.report.web_figures import WebFigures
 from footfall.report.web_tables import sums
 from footfall.report.words import days_named
@@ -46,10 +45,8 @@ class Traffic(WebFigures):
         ]
 
     def alerts(self) -> list[Alert]:
-        problems = [
-            Alert(problem.level, problem.text) for problem in quality.problems(self.workspace, "hits", self.period)
-        ]
-        return problems + [Alert("note", text) for text in self._unusual(self.period.last) if len(self.period) == 1]
+        unusual = self._unusual(self.period.last) if len(self.period) == 1 else []
+        return problems(self.workspace, "hits", self.period) + [Alert("note", text) for text in unusual]
 
     def notes(self) -> list[str]:
         if not self.days.present:

@@ -79,7 +79,7 @@ def _holdings(workspace: Workspace, source: str) -> dict[str, Any] | None:
         return None
     stray_days = strays.stray_days(marts.records_by_day(workspace, source))
     days = sorted(set(rows["date"].unique().to_pylist()) - stray_days - {None})
-    today = clock.day_of(clock.to_us(clock.now()), workspace.zone)
+    today = workspace.today()
     return {
         "first_day": days[0] if days else None,
         "last_day": days[-1] if days else None,
