@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from footfall.core import clock, strays, temporary
-from footfall.core.errors import InputError, nearest, plain_errors
+from footfall.core.errors import InputError, nearest, plain_errors, require_known
 from footfall.run import parameters
 from footfall.run.parameters import COMPUTED, DAYS, OF_A_PAGE, OF_THE_RUN, SETTINGS
 from footfall.run.stages import STAGES
@@ -44,8 +44,7 @@ def begin(variables: Mapping[str, Any], after: str | tuple[str, ...] = ()) -> Wo
     `demo = True` asks for the sample. On the sample, the stages named in `after` are run first if they have not been.
     """
     stages = [after] if isinstance(after, str) else after
-    if unknown := [name for name in stages if name not in STAGES]:
-        raise InputError(f"There is no stage {unknown[0]!r}. {nearest(unknown[0], STAGES)}")
+    require_known("stage", stages, STAGES)
     given = _parameters_of(variables)
     _set_style()
     book = Workbook(_workspace_of(given.settings))

@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 import footfall
-from footfall.metrics import web
 from footfall.metrics.ask import ask
+from footfall.metrics.web_store import opened
 from footfall.sample.lessons import hit
 from footfall.workbook import Workbook
 from support import plain_metrics as plain
@@ -150,7 +150,7 @@ def shop(request, tmp_path_factory):
             book = footfall.open(folder, hits=write(folder / f"{name}.jsonl", some), timezone=ZONE, date=DAYS[-1])
             book.load()
             book.sessionise()
-        with web.connected(book.workspace):
+        with opened(book.workspace):
             yield Shop(book, sessions, values | {"did": STEPS})
 
 

@@ -7,8 +7,8 @@ import pytest
 
 import footfall
 from footfall.core.errors import InputError
-from footfall.metrics import web
-from footfall.metrics.web_marts import CUMULATIVE, DAILY
+from footfall.metrics.segment import Segment
+from footfall.metrics.web_marts import CUMULATIVE, DAILY, asked
 from footfall.metrics.web_values import ALWAYS
 from footfall.warehouse import connection
 from support.cluster import Cluster, User, documented_users
@@ -118,7 +118,7 @@ def test_a_read_only_user_gets_the_same_rows_after_a_redelivery(log_in, nodes, c
 
     def answers():
         rows = [book.sql(query).to_numpy().tolist() for query in queries]
-        marts = [web.mart(book.workspace, name, ALWAYS) for name in (*DAILY, *CUMULATIVE)]
+        marts = [asked(book.workspace, name, ALWAYS, Segment()) for name in (*DAILY, *CUMULATIVE)]
         return rows, marts, book.validate().findings
 
     expected = answers()

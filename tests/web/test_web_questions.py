@@ -7,7 +7,7 @@ import pytest
 import footfall
 from footfall.core.errors import InputError
 from footfall.core.state import read_state, write_state
-from footfall.metrics import web
+from footfall.metrics import web_marts, web_store
 from footfall.metrics.ask import ask
 from footfall.metrics.period import Period
 from footfall.metrics.segment import Segment
@@ -46,7 +46,7 @@ def test_midnight_no_cookie_currencies_and_misspellings(layout):
         visit(3, "2026-06-02T10:00", 6, "/o'brien", **EMAIL),
     ]
     space = loaded("hits.jsonl", hits)
-    with web.connected(space):
+    with web_store.opened(space):
         assert figures(space, "revenue,sessions", "source", period="2026-06-02") == [("email", 500, 2), ("ad", 40, 0)]
         assert "leaves out 900.00 NOK" in ask(space, DAYS.last, "revenue").notes[-1]
         assert figures(space, "revenue", where="hour=10") == [(0,)]  # in the period's currency, as in any other cut
@@ -63,18 +63,18 @@ def test_midnight_no_cookie_currencies_and_misspellings(layout):
         assert figures(space, "events", where=["goal!=7", "is_new=true"]) == [(4,)]
         assert figures(space, "visitors", ["week", "month"]) == [("2026-W23", "2026-06", 3)]
 
-        sources = web.mart(space, "sources", DAYS).to_pandas().query("model == 'first_touch'")
+        sources = web_marts.asked(space, "sources", DAYS, Segment()).to_pandas().query("model == 'first_touch'")
         assert sources.groupby("source")["sessions"].sum().to_dict() == {"ad": 0, "email": 3}
         earned = sources.query("purchases > 0").groupby(["source", "currency"])["revenue"].sum()
         assert earned.to_dict() == {("ad", "EUR"): 40, ("email", "EUR"): 500, ("email", "NOK"): 900}
-        steps = web.funnel(space, ["/product/*", "goal:7"], DAYS, Segment.of("page=/thanks"))
+        steps = web_marts.own_funnel(space, ["/product/*", "goal:7"], DAYS, Segment.of("page=/thanks"))
         assert steps["sessions"].to_pylist() == [1, 1, 1, 1, 0, 0]
-        cohorts = web.retention(space, "purchase", "", DAYS, Segment.of("currency=NOK")).to_pandas()
+        cohorts = web_marts.own_retention(space, "purchase", "", DAYS, Segment.of("currency=NOK")).to_pandas()
         assert cohorts.query("period == 'day'")[["cohort", "visitors"]].to_numpy().tolist() == [[DAYS.last, 1]]
 
         for step, meant in {"product/*": r"/product/\*", "purchases": "purchase", "goal:8": "goal:7"}.items():
             with pytest.raises(InputError, match=f"Did you mean '{meant}'"):
-                web.funnel(space, [step], DAYS)
+                web_marts.own_funnel(space, [step], DAYS, Segment())
         for where in ("source=emial", "source!=emial", ["source=ad", "source=emial"]):
             with pytest.raises(InputError, match="Did you mean 'email'"):
                 figures(space, "sessions", where=where)

@@ -3,7 +3,7 @@
 import difflib
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from types import UnionType
 from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
 
@@ -37,6 +37,12 @@ def nearest(name: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(name.lower(), by_lower, n=1):
         return f"Did you mean {by_lower[close[0]]!r}?"
     return f"The choices are: {', '.join(sorted(by_lower.values())) or 'none yet'}."
+
+
+def require_known(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(f"There is no {what} {name!r}. {nearest(str(name), known)}")
 
 
 def explain(error: BaseException) -> FootfallError | None:

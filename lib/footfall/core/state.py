@@ -1,5 +1,6 @@
 """The small JSON files in which footfall remembers things between runs."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -29,3 +30,8 @@ def read_state(path: Path, remedy: str = "", key: str = "") -> dict[str, Any]:
 
 def write_state(path: Path, state: dict[str, Any]) -> None:
     atomic.write_text(path, json.dumps(state, default=str))
+
+
+def digest(value: object) -> str:
+    """Something short to remember, by which to see that a value's repr has changed."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from footfall.core import strays
 from footfall.core.clock import name_days
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import InputError, nearest, require_known
 from footfall.metrics import comparison
 from footfall.metrics.period import Period
 from footfall.metrics.question import MODELS, TIMES, Coverage, Question, Subject
@@ -48,8 +48,7 @@ def as_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
 
 def subject_of(metrics: tuple[str, ...]) -> str:
     owners = {metric: name for name in SUBJECTS for metric in subject_named(name).METRICS}
-    if unknown := [metric for metric in metrics or [""] if metric not in owners]:
-        raise InputError(f"There is no metric {unknown[0]!r}. {nearest(unknown[0], owners)}")
+    require_known("metric", metrics or [""], owners)
     if len({owners[metric] for metric in metrics}) > 1:
         raise InputError(f"{', '.join(metrics)} mix the web's figures with the podcasts'. Ask for each by itself.")
     return owners[metrics[0]]
@@ -102,8 +101,7 @@ def ask(
     metrics, by, segment = as_names(metrics), as_names(by), Segment.of(where)
     subject = subject_named(name := subject_of(metrics))
     check_dimensions(name, [*by, *segment.dimensions])
-    if model not in MODELS:
-        raise InputError(f"There is no model {model!r}. {nearest(str(model), MODELS)}")
+    require_known("model", [model], MODELS)
     period, coverage = period_with_data(workspace, name, period, day)
     question = Question(metrics, period, by, segment, model, str(conversion))
     figures = subject.answer(workspace, question)

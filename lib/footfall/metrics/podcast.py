@@ -106,7 +106,7 @@ def history_notes(days: dict[date, int], first: date, last: date) -> list[str]:
 
 
 def coverage(workspace: Workspace) -> Coverage:
-    days = marts.read(workspace, "podcast_days").to_pylist() if marts.has(workspace, "podcast_days") else []
+    days = marts.rows_of(workspace, "podcast_days")
     logged, ended = marts.records_by_day(workspace, "podcast"), last_ended(workspace, "podcast")
     return Coverage(
         dict(sorted((history_days(workspace) | logged).items())),

@@ -80,7 +80,7 @@ def _days(rows: pa.Table) -> set[date]:
 
 
 def _on(rows: pa.Table, days: set[date]) -> pa.Table:
-    return rows.filter(pc.is_in(rows["date"], pa.array(list(days), pa.date32())))
+    return rows.filter(marts.is_on(rows, days))
 
 
 def _unreleased(reader: Reader, question: Question) -> list[str]:

@@ -5,12 +5,11 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.core import strays
 from footfall.core.clock import name_days, runs_of
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import require_known
 from footfall.core.messages import counted
 from footfall.inputs.tally import read_lines
 from footfall.metrics import web
@@ -144,10 +143,9 @@ def marks(workspace: Workspace, source: str) -> dict[date, object]:
 
 def _file_days(workspace: Workspace, source: str, period: Period | None) -> list[FileDay]:
     """Without those that belong to no day."""
-    if source not in marts.RECORDS:
-        raise InputError(f"There is no input {source!r}. {nearest(source, marts.RECORDS)}")
+    require_known("input", [source], marts.RECORDS)
     rows = read_lines(workspace, source)
-    is_wanted = pc.is_in(rows["date"], pa.array(period.days, pa.date32())) if period else pc.is_valid(rows["date"])
+    is_wanted = marts.is_on(rows, period.days) if period else pc.is_valid(rows["date"])
     found = verdicts.file_days(rows.filter(is_wanted).to_pylist())
     return _whole_days(workspace, found) if source == "podcast" and found else found
 

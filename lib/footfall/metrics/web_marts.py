@@ -1,19 +1,21 @@
 """The web marts: saved questions, which each file in `web_sql/` lays out as its mart's columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.core.engine import sql
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import InputError
 from footfall.metrics.period import Period
 from footfall.metrics.question import MODELS, Question
 from footfall.metrics.segment import Condition, Segment
-from footfall.metrics.web_store import Store
+from footfall.metrics.web_query import Query
+from footfall.metrics.web_store import Store, opened
 from footfall.metrics.web_values import check_segment, check_steps
 from footfall.web.built import NEVER, complete_through
+from footfall.workspace.folder import Workspace
 
 # A day of these depends on that day alone.
 DAILY = ("revenue", "pages", "funnel", "paths", "products", "audience", "goals")
@@ -27,7 +29,7 @@ _TRAFFIC = "events visitors sessions pageviews new_visitors bounce_rate mean_dur
 def saved(store: Store, name: str, period: Period, segment: Segment, steps: Sequence[str] = ()) -> pa.Table:
     """Any mart but `retention`."""
     steps = (steps or store.workspace.settings.web.funnel or store.built.usual_funnel) if name == "funnel" else ()
-    query = store.query(steps)
+    query = Query(store.sample, steps)
 
     def ask(metrics: str, by: str = "", *conditions: Condition, model: str = "session") -> str:
         within = Segment((*segment, *conditions))
@@ -83,7 +85,7 @@ def cohorts(
     returns: str = "",
 ) -> pa.Table:
     """The mart `retention` for the visits of a period, by those who began on or after `began_from`."""
-    query, history_from = store.query(), store.built.history_from
+    query, history_from = Query(store.sample), store.built.history_from
     is_in_segment = "true"
     if segment:
         sessions = query.select(Question((), period, ("session",), segment), is_distinct=True)
@@ -103,33 +105,35 @@ def cohorts(
     return _finished(store, store.counted(statement, query))
 
 
-def asked(store: Store, name: str, period: Period, segment: Segment) -> pa.Table:
-    if name not in DAILY + CUMULATIVE:
-        raise InputError(f"There is no web mart {name!r} by period and segment. {nearest(name, DAILY + CUMULATIVE)}")
+def asked(workspace: Workspace, name: str, period: Period, segment: Segment) -> pa.Table:
+    """A published mart's columns, for any period and segment."""
     if name == "retention":
-        return own_retention(store, "", "", period, segment)
-    rows = saved(store, name, period, segment)
-    check_segment(store, segment, period, has_matches=bool(len(rows)))
+        return own_retention(workspace, "", "", period, segment)
+    with opened(workspace) as store:
+        rows = saved(store, name, period, segment)
+        check_segment(store, segment, period, has_matches=bool(len(rows)))
     return rows
 
 
-def own_funnel(store: Store, given: Iterable[str] | None, period: Period, segment: Segment) -> pa.Table:
-    steps = [] if given is None else [given] if isinstance(given, str) else list(map(str, given))
-    if given is not None and not 0 < len(steps) <= STEPS_LIMIT:
+def own_funnel(workspace: Workspace, steps: Sequence[str], period: Period, segment: Segment) -> pa.Table:
+    if not 0 < len(steps) <= STEPS_LIMIT:
         raise InputError(f"A funnel has 1 to {STEPS_LIMIT} steps.")
-    rows = saved(store, "funnel", period, segment, steps=steps)
-    check_segment(store, segment, period, has_matches=bool(len(rows)))
-    reached = pc.max(rows.filter(pc.greater(rows["sessions"], 0))["step"]).as_py() or 0
-    check_steps(store, steps[reached:], period)
+    with opened(workspace) as store:
+        rows = saved(store, "funnel", period, segment, steps)
+        check_segment(store, segment, period, has_matches=bool(len(rows)))
+        reached = pc.max(rows.filter(pc.greater(rows["sessions"], 0))["step"]).as_py() or 0
+        check_steps(store, steps[reached:], period)
     return rows
 
 
-def own_retention(store: Store, begins: str, returns: str, period: Period, segment: Segment) -> pa.Table:
-    complete = min(complete_through(store.workspace), period.last)
-    rows = cohorts(store, period, complete, period.first, segment, begins, returns)
-    check_segment(store, segment, period, has_matches=bool(len(rows)))
-    doubtful = [begins] * (not len(rows)) + [returns] * (not pc.max(rows["periods_since"]).as_py())
-    check_steps(store, filter(None, doubtful), period)
+def own_retention(workspace: Workspace, begins: str, returns: str, period: Period, segment: Segment) -> pa.Table:
+    """For those who began in the period, with a session in the segment. '' is any step."""
+    with opened(workspace) as store:
+        complete = min(complete_through(workspace), period.last)
+        rows = cohorts(store, period, complete, period.first, segment, begins, returns)
+        check_segment(store, segment, period, has_matches=bool(len(rows)))
+        doubtful = [begins] * (not len(rows)) + [returns] * (not pc.max(rows["periods_since"]).as_py())
+        check_steps(store, filter(None, doubtful), period)
     return rows
 
 

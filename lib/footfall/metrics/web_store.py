@@ -1,6 +1,6 @@
 """Where the web's questions are put: one connection to the warehouse, which several of them may share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -29,9 +29,6 @@ class Store:
     def sample(self) -> float:
         return self.workspace.settings.web.sample
 
-    def query(self, steps: Sequence[str] = ()) -> Query:
-        return Query(self.sample, steps)
-
     def ask(self, question: Question) -> pa.Table:
         is_by_page = any(DIMENSIONS[name].host for name in question.by)
         query = Query(self.sample, with_hosts=counters_with_hosts(self.workspace) if is_by_page else ())
@@ -56,7 +53,7 @@ _OPEN: ContextVar[Store | None] = ContextVar("store", default=None)
 
 @contextmanager
 def opened(workspace: Workspace) -> Iterator[Store]:
-    """The store that is open for this workspace, or else a new one."""
+    """The store that is open for this workspace, or else a new one, which all questions inside the block share."""
     if (store := _OPEN.get()) and store.workspace is workspace:
         yield store
         return

@@ -6,7 +6,7 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from footfall.core.errors import InputError, nearest, plain_errors
+from footfall.core.errors import InputError, nearest, plain_errors, require_known
 from footfall.metrics import ask
 from footfall.metrics.question import MODELS
 from footfall.report import markup, site
@@ -95,8 +95,7 @@ class Pages:
         pages.ranking("Search terms", ["sessions", "conversion_rate", "revenue"], by="term")
         """
         ask.check_dimensions(self._kind.subject, dimensions := ask.as_names(by) or ("",))
-        if model not in MODELS:
-            raise InputError(f"There is no model {model!r}. {nearest(str(model), MODELS)}")
+        require_known("model", [model], MODELS)
         return self._add({title: Ranking(title, self._metrics(metrics), dimensions, model)})
 
     @plain_errors

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.core.clock import DAY, days_between
-from footfall.metrics import ask, web
+from footfall.metrics import ask
 from footfall.metrics.period import Period
 from footfall.report.charts import Chart
 from footfall.report.days import Days
@@ -27,7 +27,9 @@ class Funnel:
     steps: tuple[str, ...]
 
     def __call__(self, topic: Topic) -> Chart:
-        rows = web.funnel(topic.workspace, self.steps, topic.period, topic.scope.segment)
+        from footfall.metrics.web_marts import own_funnel  # with its engine, which a day's page never needs
+
+        rows = own_funnel(topic.workspace, self.steps, topic.period, topic.scope.segment)
         return replace(funnel_chart(rows), title=self.title)
 
 
@@ -37,8 +39,10 @@ def funnel(workspace: Workspace, scope: Scope, steps: list[str]) -> Chart:
 
 
 def retention(workspace: Workspace, scope: Scope, begins: str, returns: str, cohort: str) -> Chart:
+    from footfall.metrics.web_marts import own_retention
+
     topic = _topic(workspace, scope)
-    rows = web.retention(workspace, begins, returns, topic.period, scope.segment)
+    rows = own_retention(workspace, begins, returns, topic.period, scope.segment)
     return topic.labelled(retention_chart(rows, cohort, topic.days, begins, returns))
 
 

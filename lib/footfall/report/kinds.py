@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from datetime import date
 from functools import cache
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, ClassVar
 
 from footfall.core import strays
 from footfall.core.messages import Progress
+from footfall.core.state import digest
 from footfall.metrics.period import Period
 from footfall.report import site
 from footfall.report.pages import Part, compose, write
@@ -105,16 +105,13 @@ class Stamps:
     def __init__(self, layout: Layout, whole: Any, by_day: Mapping[date, Any], apart: Iterable[date] = ()) -> None:
         self._apart = {day: by_day.get(day) for day in apart}
         self._days = sorted(by_day.keys() - self._apart.keys())
-        marks = (repr((day, by_day[day])) for day in self._days)
-        self._up_to = list(accumulate(marks, _digest, initial=_digest(_version(), repr((layout, whole)))))
+        self._up_to = [digest((_version(), layout, whole))]  # and then with each of the days
+        for day in self._days:
+            self._up_to.append(digest((self._up_to[-1], day, by_day[day])))
 
     def of(self, period: Period) -> str:
         own = [item for item in sorted(self._apart.items()) if item[0] in period]
-        return _digest(self._up_to[bisect_right(self._days, period.last)], repr(own))
-
-
-def _digest(earlier: str, more: str) -> str:
-    return hashlib.sha256(f"{earlier}\0{more}".encode()).hexdigest()[:24]
+        return digest((self._up_to[bisect_right(self._days, period.last)], own))
 
 
 @cache

@@ -1,6 +1,5 @@
 """A number for each tenant and day that changes whenever its figures, titles or release dates do."""
 
-import hashlib
 from bisect import bisect_right
 from collections import defaultdict
 from datetime import date
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from footfall.core import atomic, clock, engine
+from footfall.core.state import digest
 from footfall.metrics.period import Period
 from footfall.podcast.tables import ALL_BY_DAY
 from footfall.report.podcast_tables import PodcastTables
@@ -22,7 +22,7 @@ from footfall.workspace.folder import Workspace
 
 def mark_of(value: object) -> int:
     """Small enough that sums of many seldom overflow, which would do no harm."""
-    return int.from_bytes(hashlib.sha256(repr(value).encode()).digest()[:5])
+    return int(digest(value)[:10], 16)
 
 
 class Marks:
@@ -67,8 +67,8 @@ def _months(workspace: Workspace) -> list[pa.Table]:
     """Each month's marks are kept until one of its files changes, so that a run does not read all that is stored."""
     digests: dict[str, dict[str, str]] = defaultdict(dict)
     for table in ALL_BY_DAY:
-        for month, digest in marts.month_digests(workspace, table).items():
-            digests[month][table] = digest
+        for month, of_file in marts.month_digests(workspace, table).items():
+            digests[month][table] = of_file
     digests.pop(marts.UNDATED, None)
     folder, query = workspace.reports / ".sections/podcast-marks", engine.sql("report/podcast_marks")
     paths = {month: folder / f"{month}-{mark_of((query, tables))}.parquet" for month, tables in digests.items()}

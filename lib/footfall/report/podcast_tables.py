@@ -150,8 +150,7 @@ class PodcastTables:
 
     @cached_property
     def _titles(self) -> dict[str, str]:
-        shows = marts.read(self.workspace, "podcast_shows").to_pylist() if "podcast_shows" in self._stored else []
-        return {show["tenant_id"]: show["title"] for show in shows}
+        return {show["tenant_id"]: show["title"] for show in marts.rows_of(self.workspace, "podcast_shows")}
 
     @cached_property
     def episodes(self) -> dict[str, dict[str, Episode]]:

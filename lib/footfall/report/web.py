@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from footfall.core.clock import DAY
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import require_known
 from footfall.metrics import ask, events, quality
 from footfall.report.charts import Chart
 from footfall.report.days import Days
@@ -50,8 +50,7 @@ class WebPages(Kind):
             ask.ask(self.workspace, scope.period.last, "events", [], scope.period, scope.segment)
         elif (counter := scope.segment.only_value("counter")) is not None:
             counters = list(map(str, marts.read(self.workspace, "daily_traffic")["counter_id"].unique().to_pylist()))
-            if counter not in counters:
-                raise InputError(f"There is no counter {counter!r}. {nearest(counter, counters)}")
+            require_known("counter", [counter], counters)
 
     def topics(self, scope: Scope) -> list[Topic]:
         workspace, topics = self.workspace, list[Topic]()
@@ -74,7 +73,7 @@ class WebPages(Kind):
             for touched in (day, day - DAY) if day - DAY in built.marks else (day,):
                 by_day[touched].append((mark.events, mark.newest_ms, mark.repeated_orders, mark.excluded))
         for table in ("daily_traffic", "people", "event_days"):
-            for row in marts.read(workspace, table).to_pylist() if marts.has(workspace, table) else ():
+            for row in marts.rows_of(workspace, table):
                 by_day[row["date"]].append(row)
         for source, coverage in {"hits": self._tables.coverage, "events": events.coverage(workspace)}.items():
             states = {day: (day in coverage.provisional, coverage.partial.get(day)) for day in coverage.days}

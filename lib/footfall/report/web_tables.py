@@ -21,7 +21,6 @@ class WebTables:
 
     def __init__(self, workspace: Workspace, until_closed: ExitStack) -> None:
         self.workspace, self._until_closed = workspace, until_closed
-        self._is_connected = False
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -36,8 +35,10 @@ class WebTables:
         if scope.is_whole("counter"):
             rows = marts.read(self.workspace, name, scope.period.first, scope.period.last)
             return with_floats(marts.by_counter(rows, scope.segment.only_value("counter")))
+        from footfall.metrics.web_marts import asked
+
         self._connect()
-        return with_floats(web.mart(self.workspace, name, scope.period, scope.segment))
+        return with_floats(asked(self.workspace, name, scope.period, scope.segment))
 
     def answer(self, question: Question) -> pa.Table:
         self._connect()
@@ -53,9 +54,9 @@ class WebTables:
         )
 
     def _connect(self) -> None:
-        if not self._is_connected:
-            self._until_closed.enter_context(web.connected(self.workspace))
-            self._is_connected = True
+        from footfall.metrics.web_store import opened
+
+        self._until_closed.enter_context(opened(self.workspace))  # the first opens it, and the others join
 
 
 def sums(rows: pa.Table, labels: str | pa.ChunkedArray, *names: str) -> dict[Any, dict[str, float]]:

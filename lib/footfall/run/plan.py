@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import InputError, require_known
 from footfall.core.messages import say
 from footfall.run import parameters
 from footfall.run.stages import STAGES, Stage, stage_named
@@ -62,8 +62,7 @@ def plan_of(workspace: Workspace, only: Sequence[str] = ()) -> list[Step]:
     steps = sorted(found.values(), key=lambda step: step.notebook.name)
     if only:
         names = [Step(Path(name)).name for name in only]
-        if unknown := [name for name in names if name not in found]:
-            raise InputError(f"There is no stage {unknown[0]!r}. {nearest(unknown[0], found)}")
+        require_known("stage", names, found)
         steps = [step for step in steps if step.name in names]
     for step in steps:  # also those that will not run: `hits` left in a cell is why someone expects that they will
         _say_what_differs(workspace, step)

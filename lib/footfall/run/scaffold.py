@@ -4,6 +4,7 @@ import json
 import re
 
 from footfall.core import atomic
+from footfall.core.messages import say
 from footfall.run.plan import digest_of, read_notebook
 from footfall.workspace.folder import Workspace, shipped
 from footfall.workspace.settings import PARAMS_FILE
@@ -35,7 +36,6 @@ def initialise(workspace: Workspace) -> str:
             atomic.write_text(copy, json.dumps(notebook, indent=1, ensure_ascii=False))
     workspace.keep_zone()
     if not rules and not workspace.rules.is_dir():
-        from footfall.core.messages import say
         from footfall.podcast.fetch import fetch_rules
 
         say(f"The params and notebooks are in {workspace.root}. Fetching the lists, which only podcasts need.")

@@ -12,42 +12,33 @@ class Stage:
     name: str  # of its notebook, without the number
     is_wanted: Callable[[Workspace], object] = lambda _: True  # by a run that names no stages
     needs: tuple[str, ...] = ()  # it is skipped when one of these has failed
-    check_inputs: Callable[[Workspace], object] = lambda _: None  # raises before any kernel starts
+    reads: str = ""  # the setting that names its files
     call: str = ""  # the workbook's method that does its work
     leaves: str = ""  # a published table that shows that it has run
     module: str = "workbook"  # the slowest that it imports, which its kernel loads ahead
     writes_pages: bool = False
+
+    def check_inputs(self, workspace: Workspace) -> None:
+        """Raises before any kernel starts."""
+        if self.reads:
+            from footfall.inputs import files
+
+            files.find_with_archives(getattr(workspace.settings, self.reads))
+        if self.reads == "logs":
+            from footfall.podcast.agents import rules_of
+
+            rules_of(workspace)
 
 
 def _has_traffic(workspace: Workspace) -> bool:
     return bool(workspace.has_hits or workspace.settings.events)
 
 
-def _check_hits(workspace: Workspace) -> None:
-    from footfall.inputs import files
-
-    files.find_with_archives(workspace.settings.hits)
-
-
-def _check_events(workspace: Workspace) -> None:
-    from footfall.inputs import files
-
-    files.find_with_archives(workspace.settings.events)
-
-
-def _check_logs(workspace: Workspace) -> None:
-    from footfall.inputs import files
-    from footfall.podcast.agents import rules_of
-
-    files.find_with_archives(workspace.settings.logs)
-    rules_of(workspace)
-
-
 _TABLE = (
     Stage(
         "load",
         is_wanted=lambda workspace: workspace.settings.hits or workspace.settings.kafka,
-        check_inputs=_check_hits,
+        reads="hits",
         call="load",
         module="warehouse.load",
         leaves="daily_traffic",
@@ -56,7 +47,7 @@ _TABLE = (
         "sessionise",
         is_wanted=_has_traffic,
         needs=("load",),
-        check_inputs=_check_events,
+        reads="events",
         call="sessionise",
         module="metrics.web_refresh",
         leaves="event_days",
@@ -79,7 +70,7 @@ _TABLE = (
     Stage(
         "podcast_count",
         is_wanted=lambda workspace: workspace.settings.logs,
-        check_inputs=_check_logs,
+        reads="logs",
         call="count_downloads",
         module="podcast.count",
         leaves="episode_stats",

@@ -1,6 +1,5 @@
 """What the checks counted on each day. It is published as counts, so that any run of days can be judged from them."""
 
-import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from datetime import date
@@ -8,7 +7,7 @@ from datetime import date
 import pyarrow as pa
 
 from footfall.core import clock
-from footfall.core.state import read_state
+from footfall.core.state import digest, read_state
 from footfall.web.built import Built, read_built
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
@@ -52,15 +51,14 @@ def stamps_of(built: Built) -> dict[str, str]:
     def stamp(day: date) -> str:
         near = [built.marks.get(day + step * clock.DAY) for step in (-1, 0, 1)]
         events = [mark and (mark.events, mark.newest_ms, mark.excluded) for mark in near]
-        return hashlib.sha256(repr((method, events)).encode()).hexdigest()[:16]
+        return digest((method, events))
 
     method = repr((built.built_as, built.method, bool(built.unfinished)))
     return {str(day): stamp(day) for day in built.marks}
 
 
 def _stored(workspace: Workspace) -> dict[date, Counts]:
-    rows = marts.read(workspace, TABLE).to_pylist() if marts.has(workspace, TABLE) else []
-    return {row["date"]: Counts(**row) for row in rows}
+    return {row["date"]: Counts(**row) for row in marts.rows_of(workspace, TABLE)}
 
 
 def checked_days(workspace: Workspace) -> dict[date, Counts]:

@@ -37,10 +37,10 @@ def months_in(rows: pa.Table) -> dict[str, pa.Table]:
     days: dict[str, list[date | None]] = {}
     for day in rows["date"].unique().to_pylist():
         days.setdefault(month_of(day), []).append(day)
-    return {month: rows.filter(_on(rows, some)) for month, some in days.items()}
+    return {month: rows.filter(is_on(rows, some)) for month, some in days.items()}
 
 
-def _on(rows: pa.Table, days: Collection[date | None]) -> pa.ChunkedArray:
+def is_on(rows: pa.Table, days: Collection[date | None]) -> pa.ChunkedArray:
     return pc.is_in(rows["date"], pa.array(list(days), pa.date32()))
 
 
@@ -61,7 +61,7 @@ def publish(workspace: Workspace, name: str, rows: pa.Table, days: Collection[da
         parts = [fresh.get(month, rows.slice(0, 0))]
         if days is not None and month in stored:
             kept = _read(path)
-            parts.append(kept.filter(pc.invert(_on(kept, days))))
+            parts.append(kept.filter(pc.invert(is_on(kept, days))))
         with atomic.new_file(path) as draft:
             pq.write_table(_joined(parts).sort_by("date"), draft, compression="zstd")
 
@@ -72,7 +72,7 @@ def publish_changes(workspace: Workspace, name: str, rows: pa.Table) -> None:
     before, after = ([some.get(month, rows.slice(0, 0)) for month in fresh | stored] for some in (stored, fresh))
     differing = [some for old, new in zip(before, after, strict=True) if not old.equals(new) for some in (old, new)]
     days = {day for some in differing for day in some["date"].unique().to_pylist()}
-    publish(workspace, name, rows.filter(_on(rows, days)), days)
+    publish(workspace, name, rows.filter(is_on(rows, days)), days)
 
 
 def withdraw(workspace: Workspace, *tables: str) -> None:
@@ -110,10 +110,15 @@ def read(
     return rows.filter(pc.less_equal(rows["date"], last)) if last else rows
 
 
+def rows_of(workspace: Workspace, name: str) -> list[dict[str, Any]]:
+    """All of a small table. One that is not published has none."""
+    return read(workspace, name).to_pylist() if has(workspace, name) else []
+
+
 def read_days(workspace: Workspace, name: str, days: Collection[date | None]) -> pa.Table:
     files, months = _files(workspace.marts / name), {month_of(day) for day in days}
     rows = _joined(map(_read, [path for path in files if path.stem in months] or files[:1]))
-    return rows.filter(_on(rows, days))
+    return rows.filter(is_on(rows, days))
 
 
 def month_digests(workspace: Workspace, name: str) -> dict[str, str]:
