@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 from footfall.core import strays
 from footfall.core.errors import InputError
 from footfall.metrics.period import Period
-from footfall.metrics.question import NOT_STORED, Coverage, Question
+from footfall.metrics.question import CALENDAR, NOT_STORED, Coverage, Question
 
-_CALENDAR = {"date": lambda day: day, "week": lambda day: f"{day:%G-W%V}", "month": lambda day: f"{day:%Y-%m}"}
 NO_CHANGE = "A figure that holds only a part of a day is given no change, since the other holds the whole of one."
 
 
@@ -34,9 +33,9 @@ def side_by_side(
 
     A row that holds a partial day, on either side, has no change.
     """
-    if _CALENDAR.keys() & {*question.segment.dimensions}:
+    if set(CALENDAR).intersection(question.segment.dimensions):
         raise InputError("A segment of dates has nothing in an earlier period. Give the dates as the period.")
-    calendar = [name for name in question.by if name in _CALENDAR]
+    calendar = [name for name in question.by if name in CALENDAR]
     pairs = {name: _pairs(name, question.period, earlier) for name in calendar}
     now = {tuple(row[name] for name in question.by): row for row in rows.to_pylist()}
     then = {
@@ -49,9 +48,9 @@ def side_by_side(
     ]
 
     # Where a period has data and a row is missing, nothing happened. Where it has none, nothing is known.
-    known_now = {name: {_CALENDAR[name](day) for day in coverage.days if day in question.period} for name in calendar}
+    known_now = {name: {_label(name, day) for day in coverage.days if day in question.period} for name in calendar}
     known_then = {
-        name: {pairs[name].get(_CALENDAR[name](day)) for day in coverage.days if day in earlier} for name in calendar
+        name: {pairs[name].get(_label(name, day)) for day in coverage.days if day in earlier} for name in calendar
     }
 
     def column(found: dict, metric: str, known: dict[str, set], has_data: bool) -> pa.Array:
@@ -71,9 +70,11 @@ def side_by_side(
         return pa.array(map(value, keys), rows[metric].type)
 
     # Each partial day's place among the rows. One of the earlier period stands where its counterpart does.
-    partial = [{name: _CALENDAR[name](day) for name in calendar} for day in coverage.partial if day in question.period]
+    partial: list[dict] = [
+        {name: _label(name, day) for name in calendar} for day in coverage.partial if day in question.period
+    ]
     partial += [
-        {name: pairs[name].get(_CALENDAR[name](day)) for name in calendar} for day in coverage.partial if day in earlier
+        {name: pairs[name].get(_label(name, day)) for name in calendar} for day in coverage.partial if day in earlier
     ]
     is_partial = pa.array(
         [{name: key[question.by.index(name)] for name in calendar} in partial for key in keys], pa.bool_()
@@ -88,7 +89,12 @@ def side_by_side(
     return pa.table(columns)
 
 
+def _label(name: str, day: date) -> date | str:
+    """The day's value of a dimension of the calendar."""
+    return day if name == "date" else str(Period.around(day, "week" if name == "week" else "month"))
+
+
 def _pairs(name: str, period: Period, earlier: Period) -> dict[date | str, date | str]:
     """The first day, week or month of the earlier period goes with the first of this one, and so on."""
-    then, now = (dict.fromkeys(map(_CALENDAR[name], some.days)) for some in (earlier, period))
+    then, now = (dict.fromkeys(_label(name, day) for day in some.days) for some in (earlier, period))
     return dict(zip(then, now, strict=False))

@@ -12,8 +12,8 @@ from footfall.core.clock import name_days
 from footfall.core.errors import InputError, nearest
 from footfall.metrics.partial_days import last_ended, partial_days, published_hours
 from footfall.metrics.podcast_downloads import downloads
-from footfall.metrics.podcast_rows import CALENDAR, DIMENSIONS, DOWNLOAD_TABLES, Reader, dimensions_of
-from footfall.metrics.question import Coverage, Figures, Question
+from footfall.metrics.podcast_rows import DIMENSIONS, DOWNLOAD_TABLES, Reader, dimensions_of, listed
+from footfall.metrics.question import CALENDAR, Coverage, Figures, Question
 from footfall.metrics.segment import Condition
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
@@ -30,10 +30,6 @@ class Metric:
     if_absent: str = "0"  # in a row that only another metric has
 
 
-def _listed(names: list[str] | tuple[str, ...]) -> str:
-    return "".join(f"{name}, " for name in names)
-
-
 def _mean_daily_listeners(reader: Reader, question: Question) -> Figures:
     rows = reader.rows("podcast_listeners", ["tenant", *question.by], question.segment)
     if "tenant" not in question.by and len(rows["tenant"].unique()) > 1:
@@ -45,9 +41,9 @@ def _mean_daily_listeners(reader: Reader, question: Question) -> Figures:
     days = reader.rows("podcast_days", calendar, (one for one in question.segment if one.dimension in CALENDAR))
     query = engine.sql(
         "metrics/podcast_listeners",
-        by=_listed(question.by),
-        calendar=_listed(calendar),
-        tenant=_listed([name for name in question.by if name == "tenant"]),
+        by=listed(question.by),
+        calendar=listed(calendar),
+        tenant=listed([name for name in question.by if name == "tenant"]),
     )
     own = (one for one in question.segment if one.dimension == "tenant")
     lines = reader.of_all_time().rows("podcast_funnel", ["tenant"], own)
@@ -66,7 +62,7 @@ def _subscribers(reader: Reader, question: Question) -> Figures:
         notes.append("Over several days, subscribers are the last number that each aggregator stated.")
     if reader.table("podcast_subscribers")["tenant_id"].null_count:
         notes.append("Some subscribers are of a feed whose path names no tenant, so their tenant is empty.")
-    query = engine.sql("metrics/podcast_subscribers", by=_listed(question.by))
+    query = engine.sql("metrics/podcast_subscribers", by=listed(question.by))
     return Figures(reader.query(query, rows=rows), tuple(notes))
 
 
@@ -141,7 +137,7 @@ def _side_by_side(reader: Reader, question: Question, parts: dict[str, pa.Table]
     values = (
         f"coalesce(max({name}), {METRICS[name].if_absent if question.by else 'NULL'}) AS {name}" for name in parts
     )
-    return reader.query(f"SELECT {_listed(question.by)} {', '.join(values)} FROM rows GROUP BY ALL", rows=stacked)
+    return reader.query(f"SELECT {listed(question.by)} {', '.join(values)} FROM rows GROUP BY ALL", rows=stacked)
 
 
 def _check_values(condition: Condition, reader: Reader, history: Reader) -> None:

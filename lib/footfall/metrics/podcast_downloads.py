@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from footfall.core.clock import name_days
 from footfall.core.errors import InputError
 from footfall.core.messages import counted
-from footfall.metrics.podcast_rows import DIMENSIONS, DOWNLOAD_TABLES, Reader, dimensions_of
+from footfall.metrics.podcast_rows import DIMENSIONS, DOWNLOAD_TABLES, Reader, dimensions_of, listed
 from footfall.metrics.question import NOT_STORED, Figures, Question
 from footfall.metrics.segment import Condition
 from footfall.podcast.imported import HISTORY
@@ -34,8 +34,7 @@ def downloads(reader: Reader, question: Question) -> Figures:
         rows = reader.rows(table, columns, question.segment)
     if "episode" in asked and "tenant" not in question.by:
         notes += _shared_episodes(reader, rows)
-    keys = "".join(f"{name}, " for name in question.by)
-    query = f"SELECT {keys} coalesce(sum(amount), 0)::BIGINT AS downloads FROM rows GROUP BY ALL"
+    query = f"SELECT {listed(question.by)} coalesce(sum(amount), 0)::BIGINT AS downloads FROM rows GROUP BY ALL"
     return Figures(reader.query(query, rows=rows), tuple(notes))
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from footfall.core import engine
 from footfall.metrics.period import Period
+from footfall.metrics.question import CALENDAR
 from footfall.metrics.segment import Condition
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
@@ -33,7 +34,6 @@ DIMENSIONS = {
     "country": Dimension("The two-letter code of the listener's country, or empty if it is unknown", "country"),
     "age_days": Dimension("Days since the episode's release, which is day 0", "date - released", is_number=True),
 }
-CALENDAR = ("date", "week", "month")
 # What each table can be cut by, besides the calendar and the tenant. The small ones come first.
 DOWNLOAD_TABLES = {
     "podcast_hours": ("hour",),
@@ -47,6 +47,11 @@ _CUTS = DOWNLOAD_TABLES | {"podcast_subscribers": ("app",)}
 
 def dimensions_of(table: str) -> set[str]:
     return {*CALENDAR, *(() if table == "podcast_days" else ("tenant",)), *_CUTS.get(table, ())}
+
+
+def listed(names: Iterable[str]) -> str:
+    """The start of a list of columns, which may be empty."""
+    return "".join(f"{name}, " for name in names)
 
 
 class Reader:

@@ -13,7 +13,8 @@ from footfall.workspace.folder import Workspace
 
 MODELS = ("session", "first_touch", "last_non_direct")
 # `date` is a day, `week` is text like 2026-W24, `month` like 2026-06, and `hour` is 0 to 23 in the workspace's zone.
-TIMES = ("date", "week", "month", "hour")
+CALENDAR = ("date", "week", "month")
+TIMES = (*CALENDAR, "hour")
 NOT_STORED = "(not stored)"  # stands for a dimension by which some old days were not kept; for `hour`, null does
 
 

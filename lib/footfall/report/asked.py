@@ -3,6 +3,7 @@
 from footfall.core.clock import name_days
 from footfall.core.errors import InputError, nearest
 from footfall.metrics import ask
+from footfall.metrics.question import CALENDAR
 from footfall.report.charts import Chart
 from footfall.report.editor import kind_named
 from footfall.report.scope import Scope
@@ -17,7 +18,7 @@ def kinds_for(workspace: Workspace, scope: Scope, only: str | None = None, needs
     """The kinds of page that have the scope's dimensions and values. If none has, the error says why."""
     if only not in (None, *_TABLES):
         raise InputError(f"`only` is 'web' or 'podcast', not {only!r}.")
-    if dated := {"date", "week", "month"}.intersection(scope.segment.dimensions):
+    if dated := set(CALENDAR).intersection(scope.segment.dimensions):
         raise InputError(f"A report compares periods, so give the {min(dated)} as its period, and not in the segment.")
     stored = [name for name, tables in _TABLES.items() if any(marts.has(workspace, table) for table in tables)]
     if not stored and needs_data:

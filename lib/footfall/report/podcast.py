@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from footfall.core import strays
-from footfall.core.errors import InputError, nearest
+from footfall.core.errors import InputError, require_known
 from footfall.metrics import ask, quality
 from footfall.metrics.period import Period
 from footfall.report.kinds import Kind
@@ -35,8 +35,8 @@ class PodcastKind(Kind):
         ask.check_dimensions("podcast", scope.segment.dimensions)
         if not scope.is_whole("tenant"):
             ask.ask(self.workspace, scope.period.last, "downloads", [], scope.period, scope.segment)
-        elif (tenant := scope.segment.only_value("tenant")) is not None and tenant not in self.tables.first_days:
-            raise InputError(f"There is no tenant {tenant!r}. {nearest(tenant, self.tables.first_days)}")
+        elif (tenant := scope.segment.only_value("tenant")) is not None:
+            require_known("tenant", [tenant], self.tables.first_days)
 
     def records(self) -> Mapping[str, Mapping[date, int]]:
         return {"podcast": self.tables.coverage.days}

@@ -56,7 +56,7 @@ class WebTables:
     def _connect(self) -> None:
         from footfall.metrics.web_store import opened
 
-        self._until_closed.enter_context(opened(self.workspace))  # the first opens it, and the others join
+        self._until_closed.enter_context(opened(self.workspace))  # only the first call opens it
 
 
 def sums(rows: pa.Table, labels: str | pa.ChunkedArray, *names: str) -> dict[Any, dict[str, float]]:
