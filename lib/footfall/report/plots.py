@@ -61,7 +61,9 @@ class Plot:
 
     @property
     def is_wide(self) -> bool:
-        """Long labels beside many figures, or in many rows, need the page's whole width."""
+        """Long labels beside many figures, or in many rows, need the page's whole width. So do long figures."""
+        if self.total and len(self.columns) > 3 and sum(map(len, self.texts([self.total])[0][1:])) > 36:
+            return True
         longest = max((len(str(row[0])) for row in self.body), default=0)
         return (len(self.columns) > 3 or len(self.body) > 15) and longest > (20 if len(self.columns) > 4 else 32)
 
