@@ -136,6 +136,58 @@ def test_files_are_joined_with_their_headers():
     check(rows(0, 200))
 
 
+@pytest.mark.parametrize("arrange", [list, sorted])
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [rows(0, 4), rows(4, 200), rows(0, 4)],  # a small file and its copy
+        [rows(0, 100), rows(95, 200)],
+        [rows(0, 100), rows(99, 200)],
+    ],
+)
+def test_a_join_that_holds_known_rows_twice_adds_nothing(capfd, parts, arrange):
+    for number, part in enumerate(parts):
+        write(f"in/{number}.csv", part)
+    check(rows(0, 200))
+    write("in/all.csv", arrange(itertools.chain(*parts[::-1])))
+    check(rows(0, 200))
+    assert "extra duplicate" not in capfd.readouterr().err
+
+
+def test_a_twin_that_no_join_explains_counts_and_is_named(capfd):
+    write("in/a.csv", rows(0, 50))
+    write("in/b.csv", rows(0, 100)[::-1])
+    run()
+    write("in/c.csv", rows(7, 8) + rows(0, 120))
+    check(rows(7, 8) + rows(0, 120))
+    assert "c.csv repeats an earlier file, with 1 extra duplicate" in capfd.readouterr().err
+    increments.forget_file(footfall.open().workspace, "c.csv")
+    write("in/c.csv", rows(0, 120))
+    check(rows(0, 120))
+
+
+def test_a_row_with_an_id_is_joined_to_its_copy():
+    Path("a.csv").write_text("visitor,time,event_id\n" + (first := "ada,2026-06-01 09:00,e1\n"))
+    run("*.csv")
+    Path("all.csv").write_text(f"{Path('a.csv').read_text()}{first}bo,2026-06-01 10:00,e2\n")
+    Path("a.csv").unlink()
+    assert sorted(row["event_id"] for row in run("*.csv")) == ["e1", "e2"]
+
+
+@pytest.mark.parametrize("end", [20, 25])
+@pytest.mark.parametrize("is_split", [True, False])
+def test_a_file_that_is_trimmed_in_place_says_how_to_keep_its_rows(capfd, is_split, end):
+    write("in/a.csv", rows(0, 20))
+    run()
+    write("in/a.csv", rows(10, end))
+    if not is_split:
+        check(rows(10, end))
+        assert "a.csv has lost its earliest 10 rows" in capfd.readouterr().err
+    write("in/older.csv", rows(0, 10))
+    check(rows(0, end))
+    assert "has lost" not in capfd.readouterr().err
+
+
 def test_a_copy_grows():
     write("in/a.csv", rows(0, 100))
     run()

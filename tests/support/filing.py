@@ -25,14 +25,14 @@ class Filing:
         """`lines` yields new records. `edit` takes a file's lines and gives them back changed, if edits are wanted."""
         self.folder, self._suffix, self._header, self._edit = Path(folder), suffix, header, edit
         self._lines, self._draw, self._numbers = iter(lines), random.Random(seed), itertools.count(1)
-        self._backups, self._read = [], set()
+        self._backups, self._read, self._trimmed = [], set(), set()
         self.records = set()
         self.folder.mkdir()
         self.add()
 
     def ran(self):
         """Call this after each whole run."""
-        self._read = set(self.records)
+        self._read, self._trimmed = set(self.records), set()
 
     def files(self):
         return sorted(path for path in self.folder.rglob("*") if path.is_file() and not path.is_symlink())
@@ -108,6 +108,7 @@ class Filing:
         if len(lines := self.read(path := self._one())) > 1:
             self._write(self._name(), lines[: len(lines) // 2])
             self._write(path, lines[len(lines) // 2 :])
+            self._trimmed.update(lines[: len(lines) // 2])
 
     def move(self):
         (folder := self.folder / f"folder{next(self._numbers)}").mkdir()
@@ -128,6 +129,9 @@ class Filing:
 
     def delete(self):
         if len(self.files()) > 1 and self._is_read(path := self._one()):
+            # Trimming a file, and deleting what came off before a run has seen it, is an edit that removes records.
+            if self._edit and not self._trimmed.isdisjoint(self.read(path)):
+                return
             self._backups.append(self.read(path))
             path.unlink()
 

@@ -87,9 +87,11 @@ class Memory:
         """
         family = {*sources, *(other for number in sources for other in self.sources[number].repeats)}
         family |= {source.number for source in self.sources.values() if not family.isdisjoint(source.repeats)}
-        theirs, needed = self.marks_of(sources).mark, self.marks_of(family.intersection(staying) - {*sources}).mark
-        going = theirs[~among(theirs, needed)]
-        spare = self._spare_twins(theirs, needed, family, staying)
+        theirs, needed = self.marks_of(sources).mark, self.marks_of(others := family.intersection(staying) - {*sources})
+        going = theirs[~among(theirs, needed.mark)]
+        # A source that only repeats others which stay holds no twin of their records.
+        echoes = np.array([number for number in others if others.issuperset(self.sources[number].repeats)], np.int64)
+        spare = self._spare_twins(theirs, needed.mark[needed.is_given | ~among(needed.source, echoes)], family, staying)
         withdrawn, related, removed = np.array(list(sources), np.int64), np.array(list(family), np.int64), []
         for sheet in self.sheets.holding(family):
             marks = self.sheets.read(sheet.name)

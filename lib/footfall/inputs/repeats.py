@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from footfall.core.messages import say
+from footfall.core.messages import counted, say
 from footfall.inputs.marks import NO_TIME, Flags, Ints, Marks, among, times_in
 from footfall.inputs.memory import Memory, Source
 from footfall.inputs.readings import Batch, Piece, Reading
@@ -39,8 +39,7 @@ class Sifter:
         batch = Batch(pieces, marks := Marks(at_us, mark, source, record, is_record.copy()), [])
         own = pieces[0].reading.sheets if len(pieces) == 1 else set()
         known = self._memory.sheets.overlapping((marks if is_record.all() else marks[is_record]).spans(), but=own)
-        known = known[known.is_given]
-        may_repeat = among(mark, known.mark) if len(known) else np.zeros(len(mark), bool)
+        may_repeat = among(mark, known.mark[known.is_given]) if len(known) else np.zeros(len(mark), bool)
         if len(pieces) > 1:
             order = np.argsort(mark, kind="stable")
             may_repeat[order[1:]] |= (np.diff(mark[order]) == 0) & (np.diff(source[order]) != 0)
@@ -48,27 +47,29 @@ class Sifter:
             if (may_repeat[rows] & is_record[rows]).any():
                 places = np.flatnonzero(is_record[rows]) + rows.start
                 spans, before = marks[places].spans(), marks[: rows.start]
-                earlier = Marks.joined([known.within(spans), before[before.is_given].within(spans)])
+                earlier = Marks.joined([known.within(spans), before[is_record[: rows.start]].within(spans)])
                 marks.is_given[places] = ~self._repeats(piece.reading, marks[places], is_unique[places], earlier)
         kept = is_record if self._is_editable else marks.is_given
         batch.sheets.extend(self._memory.sheets.write(marks if kept.all() else marks[kept]))
         own.update(sheet.name for sheet in batch.sheets)
         return batch
 
-    def _repeats(self, reading: Reading, fresh: Marks, is_unique: Flags, known: Marks) -> Flags:
+    def _repeats(self, reading: Reading, fresh: Marks, is_unique: Flags, held: Marks) -> Flags:
         # Equal records within one file are taken as they come.
-        known = known[(known.source != reading.source.number) | (known.record <= reading.start.records)]
+        held = held[(held.source != reading.source.number) | (held.record <= reading.start.records)]
+        known = held[held.is_given]
         believed = believed_sources(fresh, is_unique, known, partial(self._size_if_gone, reading, fresh))
         if self._is_editable:
             believed |= self._small_overlaps(reading, fresh, known[~among(known.source, np.array([*believed], int))])
-        elif reading.source.path != reading.place:
-            # A log that goes on under a new name with requests that it had already was joined to a copy.
+        if reading.source.path != reading.place:
+            # A file that goes on under a new name with records that it had already was joined to a copy.
             believed.update(known.source[among(known.mark, fresh.mark[is_unique])].tolist())
         # A broken record has only its text to go by. It is a repeat if the rest of its source is being repeated.
         is_stray = (known.at_us == NO_TIME) & among(known.mark, fresh.mark)
         reading.believed |= believed | (self._repeated & set(known.source[is_stray].tolist()))
         self._repeated |= reading.believed
-        return find_repeats(fresh, is_unique, known, reading.believed)
+        is_repeat = find_repeats(fresh, is_unique, known, reading.believed)
+        return is_repeat | _doubled_by_joining(reading, fresh, is_repeat, held) if self._is_editable else is_repeat
 
     def _size_if_gone(self, reading: Reading, fresh: Marks, number: int) -> int | None:
         """The records of a source that no file holds any more, and which may so have become these."""
@@ -99,6 +100,24 @@ class Sifter:
                     "`footfall forget --file`."
                 )
         return believed
+
+
+def _doubled_by_joining(reading: Reading, fresh: Marks, is_repeat: Flags, held: Marks) -> Flags:
+    """Of the records that come more often than they were given, those that a join of earlier files explains.
+
+    A join doubles all that one file gave, if a copy went in too, or all that one file shared with the others.
+    """
+    if is_repeat.all() or not (is_extra := ~is_repeat & among(fresh.mark, fresh.mark[is_repeat])).any():
+        return np.zeros(len(fresh), bool)
+    part = 2 * held.source + held.is_given
+    is_doubled = ~among(part, part[~among(held.mark, fresh.mark[is_extra])])
+    is_explained = is_extra & among(fresh.mark, held.mark[is_doubled])
+    if twins := int(np.count_nonzero(is_extra & ~is_explained & (fresh.at_us != NO_TIME))):
+        say(
+            f"{reading.path} repeats an earlier file, with {counted(twins, 'extra duplicate')}. Equal rows can be "
+            "real, so each counts. If not, run `footfall forget --file` on it, and then remove the duplicates."
+        )
+    return is_explained
 
 
 def _twins(marks: Ints) -> int:

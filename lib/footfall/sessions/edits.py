@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from footfall.core.messages import say
+from footfall.core.messages import counted, say
 from footfall.inputs.intake import Intake
 from footfall.inputs.marks import NO_TIME, Flags, Marks, among
 from footfall.inputs.memory import Memory, Source
@@ -27,11 +27,16 @@ def replaced_sources(intake: Intake, fresh: list[Source]) -> list[Source]:
     for new in fresh:
         if before := last_at.get(new.path):
             del gone[before.number]
-            rows = memory.marks_of([new.number])
-            if _is_sequel(rows, memory.marks_of([before.number])):
+            rows, old_rows = memory.marks_of([new.number]), memory.marks_of([before.number])
+            if _is_sequel(rows, old_rows):
                 say(f"{new.path} now holds later events than before. The earlier ones are kept as well.")
             elif len(rows) or not new.cursor.records:  # or else all its rows are a forgotten visitor's
                 replaced.append(before)
+                if lost := _trimmed_off(intake, new, rows, old_rows):
+                    say(
+                        f"{new.path} has lost its earliest {counted(lost, 'row')}. That counts as an edit, so they are "
+                        "taken back. To keep them, put them in a file of their own beside it."
+                    )
     return replaced + list(_renamed(memory, gone, fresh))
 
 
@@ -43,6 +48,17 @@ def _is_sequel(new: Marks, old: Marks) -> bool:
     is_later = new.at_us > np.quantile(old.at_us, 0.9, method="lower")
     shared = max(among(visits_of(old), visits_of(new)).mean(), among(visits_of(new), visits_of(old)).mean())
     return bool(is_later.mean() > 0.5 and shared < 0.1)
+
+
+def _trimmed_off(intake: Intake, new: Source, rows: Marks, old: Marks) -> int:
+    """How many rows went from a file's start, if none went elsewhere. They may have been cleared out, not wrong."""
+    old = old[old.at_us != NO_TIME]
+    is_kept = among(old.mark, rows.mark)
+    if not len(lost := old[~is_kept]) or new.first_us not in old.at_us[is_kept] or lost.at_us.max() > new.first_us:
+        return 0
+    others, sources = intake.memory.sheets.overlapping(lost.spans()), intake.memory.sources
+    staying = [number for number in np.unique(others.source).tolist() if intake.is_in_place(sources[number])]
+    return int(np.count_nonzero(~among(lost.mark, others.mark[among(others.source, np.array(staying, np.int64))])))
 
 
 def _renamed(memory: Memory, gone: dict[int, Source], fresh: list[Source]) -> Iterator[Source]:
