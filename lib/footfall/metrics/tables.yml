@@ -97,7 +97,6 @@ columns:
   listeners: Distinct addresses with an app, which cannot be added up across days or tenants
   aggregator: The service that fetched the feed
   feed: Tells apart the feeds that one aggregator fetches
-  feed_id: Tells apart the feeds that one aggregator fetches
   outcome: What became of the line
   lines: Log lines
   topic: What the row is about
@@ -107,5 +106,5 @@ columns:
   podcast_shows.date: Always empty
   podcast_episodes.date: The day of release, if it is known
   is_provisional: The day still takes late lines
-  is_estimate: Some of the day's requests were logged without their ranges, so their bytes were added up
+  podcast_days.is_estimate: Some of the day's requests were logged without their ranges, so their bytes were added up
   is_approximate: Lines were added after the day's other logs were gone

@@ -61,7 +61,7 @@ def opened(workspace: Workspace) -> Iterator[Store]:
         raise InputError(f"{workspace.root} has no sessions yet. Run `footfall run` with some hits.")
     with connect(workspace) as warehouse:
         if (built := read_built(workspace)).built_as != FORMAT:
-            raise InputError(f"The web figures of {workspace.root} need building. Run `footfall sessionise` once.")
+            raise InputError(f"The web figures of {workspace.root} need building. `footfall run` builds them.")
         token = _OPEN.set(store := Store(workspace, warehouse, built))
         try:
             yield store

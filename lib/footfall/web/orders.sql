@@ -8,8 +8,8 @@ arrayMap(
         toDecimal128OrZero(toString(round(abs(purchaseRevenue[place]), 4)), 4)
     ),
     arrayFilter(
-        place -> $is_wanted AND (CounterID, ClientID, WatchID, place) NOT IN (
-            SELECT CounterID, ClientID, WatchID, place FROM dds.repeated_order_dist
+        place -> $is_wanted AND (CounterID, EventDate, ClientID, WatchID, place) NOT IN (
+            SELECT CounterID, EventDate, ClientID, WatchID, place FROM dds.repeated_order_dist
         ),
         range(1, 1 + greatest(length(purchaseID), length(purchaseRevenue), EventType = 'purchase'))
     )

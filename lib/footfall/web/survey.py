@@ -61,6 +61,6 @@ def _mark_repeated_orders(warehouse: Warehouse, meaning: Meaning, marks: Marks) 
     """A late hit can make a later day's order a repeat, so that day has changed too."""
     cluster.empty(warehouse, REPEATED_ORDER)
     cluster.insert_from(warehouse, REPEATED_ORDER, meaning.sql("repeated_orders"), **meaning.values)
-    query = f"SELECT EventDate AS date, sum(cityHash64(*)) AS mark FROM {REPEATED_ORDER.dist} GROUP BY EventDate"
+    query = f"SELECT EventDate AS date, sum(sipHash64(*)) AS mark FROM {REPEATED_ORDER.dist} GROUP BY EventDate"
     for row in warehouse.rows(query):
         marks.setdefault(row["date"], Mark()).repeated_orders = row["mark"]
