@@ -4,6 +4,7 @@ Measuring services, a CDN's host or a bucket's name may stand before the path th
 an enclosure's URL is tried.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -11,6 +12,9 @@ from typing import NamedTuple
 from footfall.podcast.feeds import Enclosure, Feed, Item
 from footfall.podcast.layout import DEFAULT_TENANT, Layout, host_name, resolved
 from footfall.podcast.rows import SEPARATOR, join
+
+# S3's log names the bucket, which a URL has before Amazon's host or after it.
+_BUCKET = r"/([\w.-]+)\.s3[\w.-]*\.amazonaws\.com/|/s3[\w.-]*\.amazonaws\.com/([^/]+)/"
 
 
 class Match(NamedTuple):
@@ -23,7 +27,8 @@ class Match(NamedTuple):
 
 def match_files(feeds: list[Feed], layout: Layout, served: Collection[str]) -> dict[str, Match]:
     """By file, in the order in which each item named its files."""
-    hosts = {tenant for file in served if _is_host(tenant := file.partition(SEPARATOR)[0])}
+    tenants = {file.partition(SEPARATOR)[0] for file in served} - {DEFAULT_TENANT}
+    hosts = set(filter(_is_host, tenants)) or tenants  # the name of a bucket, or of a container, has no dot
     claims: dict[str, list[Match]] = defaultdict(list)
     for feed in feeds:
         matches = list(_matches(feed, layout, served, ()))
@@ -57,7 +62,8 @@ def _readings(
 ) -> Iterator[tuple[tuple[str, str], tuple[str, ...]]]:
     """Each file that the URL could be, with the folders that this skips. The longest path comes first."""
     segments = resolved(url.partition("://")[2] or url).split("/")
-    hosts, skipped = ["", *other_hosts], tuple[str, ...]()
+    buckets = map("".join, re.findall(_BUCKET, "/".join(segments)))
+    hosts, skipped = ["", *buckets, *other_hosts], tuple[str, ...]()
     for place, segment in enumerate(segments[:-1]):
         if (place == 1 and "://" in url) or _is_host(segment):
             hosts, skipped = [*hosts, segment], ()

@@ -42,7 +42,11 @@ class Catalogue:
         self.layout = Layout(self._settings, urls, tenants)
         # Under another layout the same paths have other names.
         self._layout_name = f"{self._settings.tenant_from} {self._settings.media_path}"
-        self._served = set(self._saved.get("served", {}).get(self._layout_name, ()))
+        by_layout = self._saved.get("served", {})
+        self._served = set(by_layout.get(self._layout_name, ()))
+        if self._settings.tenant_from == "path_only":  # as it becomes after a first run on logs with no host
+            with_hosts = by_layout.get(f"path {self._settings.media_path}", ())
+            self._served.update(file for file in with_hosts if file.partition(SEPARATOR)[0] == DEFAULT_TENANT)
         if "served" not in self._saved and marts.has(workspace, "podcast_episodes"):
             rows = marts.read(workspace, "podcast_episodes").to_pylist()
             self._served = {join(row["tenant_id"], row["episode_id"]) for row in rows}
