@@ -72,11 +72,12 @@ class Proxies:
         has_peer = pc.not_equal(fields["peer"], "").to_numpy()[lines]
         is_believed = is_proxy[logged] | (has_peer & (logged == first))
         if len(lines) and not self._is_header_named:
-            # A peer on this machine may be a client. Several hops with no public address show no proxy to have seen it.
+            # Someone who tries the server by hand at its loopback address makes up a chain with no public address.
             is_public = ~self._not_public.hold(whole)[entries]
             public = np.bincount(pc.list_parent_indices(lists).to_numpy(), is_public, len(chains))
             is_made_up = (public == 0) & (np.asarray(pc.list_value_length(lists)) > 1)
-            is_believed &= ~(self._loopback.hold(whole)[logged] & is_made_up[chain])
+            is_local = flags_of(pc.starts_with(fields["host"].take(lines).combine_chunks(), "127."))
+            is_believed &= ~(self._loopback.hold(whole)[logged] & is_local & is_made_up[chain])
         # A chain of proxies alone comes from a listener inside the network.
         named = np.where(last_stranger != _NONE, last_stranger, last)
         code[lines] = np.where(is_believed & (named != _NONE), named, logged)
