@@ -14,6 +14,7 @@ import pytest
 import footfall
 from footfall.podcast import feeds, fetch
 from footfall.workspace import marts
+from support.log_formats import Served, s3
 from support.logs import counted, outcomes, request
 
 pytestmark = pytest.mark.usefixtures("command")
@@ -83,6 +84,16 @@ def test_an_enclosure_gives_its_bitrate_and_title_to_the_path_that_is_served(url
     assert outcomes(book) == {"download": 1}
     assert list(book.mart("podcast_episodes")["title"]) == ["Tides"]
     assert list(book.mart("podcast_shows")["title"]) == ["Salt & Sea"]
+
+
+@pytest.mark.parametrize(
+    "start", ["audio.s3.amazonaws.com", "count.example/audio.s3.eu-west-1.amazonaws.com", "s3.amazonaws.com/audio"]
+)
+def test_an_enclosure_names_its_bucket(start):
+    line = s3(Served(path="/ep1.mp3"))
+    other = s3(Served(number=2, path="/ep1.mp3")).replace(" audio ", " other ")
+    book = counted([line, other], feeds=feed(item(f"https://{start}/ep1.mp3")))
+    assert book.mart("podcast_shows")[["tenant_id", "title"]].to_numpy().tolist() == [["audio", "Salt & Sea"]]
 
 
 def test_files_of_one_guid_are_one_episode_with_its_earliest_date():
@@ -257,3 +268,13 @@ def test_a_bad_row_of_history_is_named(row):
     Path("old.csv").write_text(f"tenant,day,episode,downloads\n{row}\n")
     with pytest.raises(footfall.InputError, match=r"old\.csv, data row 1"):
         counted([request()], history="old.csv")
+
+
+def test_a_feed_that_is_named_by_its_url_gives_its_show_subscribers(server):
+    feed(item("https://pod.example/one.mp3"))
+    fetches = [(f"/{SECRET}?key={SECRET}", 12), ("/blog/feed", 900)]
+    lines = [request(path=path, agent=f"Podfetch/2.0 ({number} subscribers)") for path, number in fetches]
+    lines.append(request(path="/one.mp3"))
+    assert set(counted(lines).mart("podcast_subscribers")["tenant_id"].isna()) == {True}
+    book = counted(lines, feeds=server.url)
+    assert book.metrics("subscribers", where="tenant=pod.example")["subscribers"][0] == 12

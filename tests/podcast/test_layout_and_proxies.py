@@ -119,6 +119,8 @@ PROXIED = {
     "one through four edges": ([sent(edge, LISTENER) for edge in (EDGE, "104.16.0.1", "2606:4700::1", "::1")], 1),
     "forged, with no proxy": ([sent(LISTENER, one) for one in FIVE], 1),
     "forged, through two proxies": ([sent("127.0.0.1", f"{one}, {LISTENER}, {EDGE}") for one in FIVE], 1),
+    "five who forge, through loopback": ([sent("127.0.0.1", f"{LISTENER}, {one}") for one in FIVE], 5),
+    "a trial by hand": ([sent("127.0.0.1", f"{LISTENER}, {one}", host="127.0.0.1:8080") for one in FIVE], 1),
     "forged, in a line of its own": ([sent(EDGE, [one, LISTENER]) for one in FIVE], 1),
     "forged, and taken by Caddy": ([sent("192.0.2.1", f"x, {one}, {LISTENER}", client_ip=one) for one in FIVE], 1),
     "forged, before no address": ([sent(EDGE, f"{one}, unknown") for one in FIVE], 1),
@@ -234,3 +236,13 @@ def test_no_header_or_path_brings_an_address_in(command, address, status):
     stored = [path.read_bytes() for path in Path("data").rglob("*") if path.is_file()]
     assert stored and not any(address.encode() in content for content in stored)
     assert address not in message + "".join(book.mart(name).to_csv() for name in book.marts())
+
+
+def test_each_hosts_main_feed_gives_its_own_subscribers():
+    lines = [sent(host=host, path="/one.mp3") for host in ("a.example", "b.example")]
+    for host, number in {"a.example": 30, "www.a.example": 20, "b.example": 7}.items():
+        lines.append(sent(host=host, path="/feed.xml", agent=f"Podfetch/2.0 ({number} subscribers)"))
+    book = counted(lines)
+    assert book.metrics("subscribers", by="tenant").to_numpy().tolist() == [["a.example", 30], ["b.example", 7]]
+    assert book.metrics("subscribers")["subscribers"][0] == 37
+    assert book.headlines().loc["Podcast downloads", "Subscribers"]["value"] == "37"

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from footfall.inputs.marks import Ints
 from footfall.podcast.agents import Rules
+from footfall.podcast.layout import site_name
 
 _STATED = r"(?ai)(?:^|[\s(;,])(\d{1,3}(?:,\d{3}){1,2}|\d{1,9}) subscribers?\b"
 _FEED_ID = r"(?i)\bfeed-?id[=:] ?([^;)\s]+)"
@@ -26,7 +27,7 @@ class Feed(NamedTuple):
 
     aggregator: str
     id: str  # a digest
-    path: str  # the digests of its segments, with `/` between them
+    path: str  # as `digested` gives it, after its host's digest and an `@`
 
 
 _FETCH = pa.schema({**dict.fromkeys(Feed._fields, pa.string()), "subscribers": pa.int64()})
@@ -36,28 +37,37 @@ def digest(name: str) -> str:
     return hashlib.sha256(name.casefold().encode()).hexdigest()[:16]
 
 
+def digested(url: str) -> str:
+    """The digests of a path's segments, with `/` between them. Its host, query and extension are left out."""
+    segments = re.sub(r"(?i)\.(xml|rss|atom|json|php)$", "", _path_of(url)).split("/")
+    return "/".join(map(digest, filter(None, segments)))
+
+
+def _path_of(url: str) -> str:
+    return posixpath.normpath("/" + unquote(re.sub(r"^\w+://[^/]*|\?.*", "", url)).lstrip("/"))
+
+
 def states_subscribers(agent: str) -> bool:
     return bool(re.search(_STATED, agent))
 
 
 def described(fields: pa.Table, lines: Ints, rules: Rules) -> pa.Table:
     """For each of the `lines`, whose agents state subscribers: a `Feed`, its `subscribers`, and the `line`."""
-    asked = fields.select(["agent", "path"]).take(lines).append_column("line", pa.array(lines))
-    distinct = asked.group_by(["agent", "path"], use_threads=False).aggregate([("line", "list")])
-    rows = [_statement(**pair, rules=rules) for pair in distinct.select(["agent", "path"]).to_pylist()]
+    keys = ["agent", "host", "path"]
+    asked = fields.select(keys).take(lines).append_column("line", pa.array(lines))
+    distinct = asked.group_by(keys, use_threads=False).aggregate([("line", "list")])
+    rows = [_statement(**request, rules=rules) for request in distinct.select(keys).to_pylist()]
     lists = distinct["line_list"].combine_chunks()
     fetches = pa.Table.from_pylist(rows, _FETCH).take(pc.list_parent_indices(lists))
     return fetches.append_column("line", lists.flatten())
 
 
-def _statement(agent: str, path: str, rules: Rules) -> dict[str, str | int]:
+def _statement(agent: str, host: str, path: str, rules: Rules) -> dict[str, str | int]:
     known = rules.classify(agent)
     # Many that no list knows begin with `Mozilla`, and differ only in the site that they name.
     who = [known.token, *re.findall(_SITE, agent)[:1]] if known.token else [known.client]
-    path = posixpath.normpath("/" + unquote(re.sub(r"^\w+://[^/]*", "", path)).lstrip("/"))
-    feed_id = re.findall(_FEED_ID, agent)[:1] or [path]
-    segments = re.sub(r"(?i)\.(xml|rss|atom|json|php)$", "", path).split("/")
-    feed = Feed(who[0], digest(" ".join(who + feed_id)), "/".join(map(digest, filter(None, segments))))
+    feed_id = re.findall(_FEED_ID, agent)[:1] or [_path_of(path)]
+    feed = Feed(who[0], digest(" ".join(who + feed_id)), f"{digest(site_name(host))}@{digested(path)}")
     return feed._asdict() | {"subscribers": int(re.findall(_STATED, agent)[0].replace(",", ""))}
 
 

@@ -5,7 +5,8 @@ import pyarrow.compute as pc
 
 from footfall.core import engine
 from footfall.podcast.facts import facts_of
-from footfall.podcast.feed_fetches import Feed, digest
+from footfall.podcast.feed_fetches import Feed, digest, digested
+from footfall.workspace.settings import Podcast
 
 # A path made of these alone is the site's main feed, and not that of a blog or of another show.
 _PLAIN_SEGMENTS = {digest(name) for name in ("feed", "feeds", "rss", "atom", "index", "podcast", "podcasts", "media")}
@@ -24,21 +25,29 @@ def stated_facts(stated: dict[tuple[int, Feed], int]) -> pa.Table:
     )
 
 
-def table(facts: pa.Table, tenants: list[str]) -> pa.Table:
+def own_feeds(settings: Podcast) -> list[str]:
+    """The paths of those that the user has named by URL, as digests."""
+    return sorted(digested(feed) for feed in settings.feeds if isinstance(feed, str))
+
+
+def table(facts: pa.Table, tenants: list[str], own: list[str]) -> pa.Table:
     """A feed's tenant is found only now, since a feed may be fetched before any episode is."""
     stated = facts.filter(pc.equal(facts["measure"], "subscribers"))
     digests = [digest(tenant) for tenant in tenants]
     by_digest = {name: tenant for name, tenant in zip(digests, tenants, strict=True) if digests.count(name) == 1}
-    paths = stated["subject"].combine_chunks().dictionary_encode()
-    owners = pa.array([_owner(path, by_digest, tenants) for path in paths.dictionary.to_pylist()], pa.string())
-    stated = stated.append_column("owner", owners.take(paths.indices))
+
+    def owner(feed: str) -> str | None:
+        """The tenant that the path names last, as in /NAME/feed. A main feed is its host's, or a sole tenant's."""
+        host, _, path = feed.rpartition("@")
+        segments = [segment for segment in path.split("/") if segment]
+        telling = [segment for segment in segments if segment not in _PLAIN_SEGMENTS]
+        if named := [by_digest[segment] for segment in telling or segments if segment in by_digest]:
+            return named[-1]
+        if telling and path not in own:
+            return None
+        return by_digest.get(host, tenants[0] if len(tenants) == 1 else None)
+
+    feeds = stated["subject"].combine_chunks().dictionary_encode()
+    owners = pa.array(map(owner, feeds.dictionary.to_pylist()), pa.string())
+    stated = stated.append_column("owner", owners.take(feeds.indices))
     return engine.evaluate(engine.sql("podcast/subscribers"), stated)
-
-
-def _owner(path: str, by_digest: dict[str, str], tenants: list[str]) -> str | None:
-    """The tenant that the path names last, as in /feeds/NAME.xml or /NAME/feed. The main feed is a sole tenant's."""
-    segments = [segment for segment in path.split("/") if segment]
-    telling = [segment for segment in segments if segment not in _PLAIN_SEGMENTS]
-    if named := [by_digest[segment] for segment in telling or segments if segment in by_digest]:
-        return named[-1]
-    return tenants[0] if len(tenants) == 1 and not telling else None

@@ -1,10 +1,9 @@
--- One row for each day, aggregator and feed. A feed whose path names no tenant has a null one.
-SELECT
-    max(owner) AS tenant_id,
-    date,
-    client_name AS aggregator,
-    label AS feed,
-    max(amount) AS subscribers
-FROM rows
-GROUP BY date, client_name, label
+-- One row for each tenant, day, aggregator and feed. A feed whose path names no tenant has a null one.
+WITH owned AS (
+    -- An aggregator may fetch one feed at two paths, of which only one names its tenant.
+    SELECT *, coalesce(owner, max(owner) OVER (PARTITION BY date, client_name, label)) AS feed_owner FROM rows
+)
+SELECT feed_owner AS tenant_id, date, client_name AS aggregator, label AS feed, max(amount) AS subscribers
+FROM owned
+GROUP BY ALL
 ORDER BY ALL

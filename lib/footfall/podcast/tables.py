@@ -1,6 +1,5 @@
 """The published podcast tables, all made from the facts."""
 
-import hashlib
 from collections import Counter
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.core import clock, engine
-from footfall.core.state import read_state, write_state
+from footfall.core.state import digest, read_state, write_state
 from footfall.inputs.tally import Tally, lines_table, save_lines
 from footfall.podcast import imported, subscribers
 from footfall.podcast.caveats import Totals
@@ -76,8 +75,9 @@ def publish(workspace: Workspace, store: Store, catalogue: Catalogue, history: p
     days = changed_days(state, done["version"] if is_whole else 0)
     facts = store.read_facts(days)
     filled = _history_facts(workspace, state, facts, catalogue, history)
-    # History and the files of a GUID bear on any day, so a change in them publishes all.
-    given = hashlib.sha256(repr((filled.to_pydict(), sorted(catalogue.same_as.items()))).encode()).hexdigest()
+    # History, the files of a GUID and the feeds' paths bear on any day, so a change in them publishes all.
+    own_feeds = subscribers.own_feeds(workspace.settings.podcast)
+    given = digest((filled.to_pydict(), sorted(catalogue.same_as.items()), own_feeds))
     if is_whole and given != done.get("given"):
         is_whole, days = False, changed_days(state, 0)
         facts = store.read_facts(days)
@@ -92,7 +92,8 @@ def publish(workspace: Workspace, store: Store, catalogue: Catalogue, history: p
     )
 
     def publish_table(name: str) -> None:
-        marts.publish(workspace, name, _rows_of(name, facts, state.tenants), dates if is_whole else None)
+        rows = _rows_of(name, facts) if name in _FROM_FACTS else subscribers.table(facts, state.tenants, own_feeds)
+        marts.publish(workspace, name, rows, dates if is_whole else None)
 
     list(engine.in_parallel(publish_table, ALL_BY_DAY if days or not is_whole else ()))
     _publish_episodes(workspace, facts, catalogue, is_whole)
@@ -121,7 +122,7 @@ def _history_facts(
         return changed.slice(0, 0)
     history = imported.with_files(history, state.tenants)
     catalogue.note_served((), elsewhere=history["file"].unique().to_pylist())
-    funnels = [_rows_of("podcast_funnel", _named(changed, state.tenants, {}), state.tenants)]
+    funnels = [_rows_of("podcast_funnel", _named(changed, state.tenants, {}))]
     funnels += [marts.read(workspace, "podcast_funnel")] if marts.has(workspace, "podcast_funnel") else []
     return imported.uncovered(history, pa.concat_tables(funnels), list(state.facts))
 
@@ -141,9 +142,7 @@ def _named(facts: pa.Table, tenants: list[str], same_as: dict[str, str]) -> pa.T
     return facts.append_column("date", days.cast(pa.date32()))
 
 
-def _rows_of(name: str, facts: pa.Table, tenants: list[str]) -> pa.Table:
-    if name == "podcast_subscribers":
-        return subscribers.table(facts, tenants)
+def _rows_of(name: str, facts: pa.Table) -> pa.Table:
     columns, where, total = _FROM_FACTS[name]
     query = engine.sql("podcast/table", columns=columns and f"{columns},", total=total, where=where)
     return engine.evaluate(query, facts)
