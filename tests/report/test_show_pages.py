@@ -151,8 +151,8 @@ def test_a_tenant_that_another_layout_lacks_loses_its_pages():
     reports = reported(plays(1), 1)
     book = footfall.open(logs="access.log", rules="starter", date=june(1), podcast={"tenant_from": "host"})
     book.count_downloads(recount=True), book.write_podcast_report()
-    left = [path.stem for path in [*reports.glob("podcast/*"), *reports.glob("2026-06-01/podcast/*")]]
-    assert left == [safe_name("pod.example")] * 2
+    left = [path.name for path in [*reports.glob("podcast/*"), *reports.glob("2026-06-01/podcast/*")]]
+    assert left == ["pod.example", "pod.example.html"]
 
 
 def test_a_page_agrees_with_the_metrics():

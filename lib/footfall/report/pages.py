@@ -67,7 +67,7 @@ def write(path: Path, text: str) -> None:
 @lru_cache(10_000)
 def safe_name(name: str) -> str:
     """A tenant's name comes from a URL. Two names never share a file, even where the file system ignores case."""
-    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,79}", name):
+    if re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,79}(?<!\.)", name):
         return name
     readable = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40]
     return f"{readable or 'tenant'}~{hashlib.sha256(name.encode()).hexdigest()[:12]}"

@@ -211,6 +211,7 @@ _AMOUNTS = {
 
 @cache
 def country_names() -> dict[str, str]:
-    """By two-letter code, from the time zone database."""
+    """By two-letter code, from the time zone database. That turns a few names round, so that they sort well."""
     lines = files("tzdata").joinpath("zoneinfo/iso3166.tab").read_text(encoding="utf-8").splitlines()
-    return {line[:2]: line[3:] for line in lines if not line.startswith("#")}
+    usual = {"GB": "United Kingdom", "KR": "South Korea", "KP": "North Korea", "AS": "American Samoa", "WS": "Samoa"}
+    return {line[:2]: line[3:] for line in lines if not line.startswith("#")} | usual
