@@ -64,3 +64,10 @@ def test_a_schedule_that_has_stopped(command, monkeypatch):
         patch.setattr(clock, "now", lambda: earlier)
         RunRecord(book.workspace, book.days, is_whole=True).end("ok")
     assert "No run has started since" in command("status", "--check", status=1).err
+
+
+def test_a_day_with_lines_and_no_download_is_not_stale(command):
+    earlier, yesterday = (clock.now() - days * clock.DAY for days in (5, 1))
+    book = counted([request(earlier), request(yesterday, path="/feed.xml")])
+    RunRecord(book.workspace, book.days, is_whole=True).end("ok")
+    assert command("status", "--check").err == ""

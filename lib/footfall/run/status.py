@@ -75,17 +75,21 @@ def _first_line(text: str) -> str:
 
 def _holdings(workspace: Workspace, source: str) -> dict[str, Any] | None:
     table, column = _COUNTED[source]
-    if not marts.has(workspace, table) or not len(rows := marts.read(workspace, table)):
+    if not marts.has(workspace, table):
         return None
-    stray_days = strays.stray_days(marts.records_by_day(workspace, source))
-    days = sorted(set(rows["date"].unique().to_pylist()) - stray_days - {None})
+    # A small show has days with log lines and no download, and another host's history has downloads and no lines.
+    records, rows = marts.records_by_day(workspace, source), marts.read(workspace, table, columns=["date", column])
+    if not records and not len(rows):
+        return None
+    stray_days = strays.stray_days(records)
+    days = sorted({*records, *rows["date"].unique().to_pylist()} - stray_days - {None})
     today = workspace.today()
     return {
         "first_day": days[0] if days else None,
         "last_day": days[-1] if days else None,
         "days_behind": max((today - days[-1]).days, 0) if days else None,  # a counter's zone may be ahead of ours
         "stray_days": sorted(stray_days),
-        column: pc.sum(rows[column]).as_py(),
+        column: pc.sum(rows[column]).as_py() or 0,
     }
 
 
