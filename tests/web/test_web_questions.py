@@ -11,7 +11,7 @@ from footfall.metrics import web_marts, web_store
 from footfall.metrics.ask import ask
 from footfall.metrics.period import Period
 from footfall.metrics.segment import Segment
-from support.hits import visit, write
+from support.hits import day_of_hits, visit, write
 
 pytestmark = pytest.mark.usefixtures("command")
 DAYS = Period(date(2026, 6, 1), date(2026, 6, 2))
@@ -89,7 +89,18 @@ def test_a_late_first_visit_changes_later_days_and_an_older_build_is_made_again(
     assert figures(space, "sessions,new_visitors", **question) == [("ad", 1, 0)]
 
     write_state(space.web_state, {key: it for key, it in read_state(space.web_state).items() if key != "built_as"})
-    with pytest.raises(InputError, match="footfall sessionise"):
+    with pytest.raises(InputError, match="footfall run"):
         figures(space, "sessions")
     footfall.open().sessionise()
     assert figures(space, "sessions", period="all") == [(2,)]
+
+
+def test_figures_say_that_they_lack_the_hits_that_were_loaded_last(command):
+    book = footfall.open(hits=write("first.jsonl", day_of_hits()))
+    book.load(), book.sessionise()
+    command("load", write("late.jsonl", day_of_hits(first=100)))
+    for asked in (["metrics", "events"], ["report", "--out", "day.html"]):
+        assert "lack the hits that were loaded last" in command(*asked).err
+    book.sessionise(), command("load", "late.jsonl")
+    answer = command("metrics", "events")
+    assert answer.rows == [{"events": "80"}] and "lack" not in answer.err

@@ -15,6 +15,7 @@ from footfall.metrics import comparison
 from footfall.metrics.period import Period
 from footfall.metrics.question import MODELS, TIMES, Coverage, Question, Subject
 from footfall.metrics.segment import Segment
+from footfall.web.built import out_of_date
 from footfall.workspace.folder import Workspace
 
 SUBJECTS = {"web": "hits", "podcast": "logs"}  # and the input of each
@@ -105,7 +106,7 @@ def ask(
     period, coverage = period_with_data(workspace, name, period, day)
     question = Question(metrics, period, by, segment, model, str(conversion))
     figures = subject.answer(workspace, question)
-    notes = [*_caveats(period, coverage), *figures.notes]
+    notes = [*(out_of_date(workspace) if name == "web" else ()), *_caveats(period, coverage), *figures.notes]
     answer = Answer(_in_order(figures.rows, question), period, notes, coverage.doubts(period), figures.currency)
     if not compare:
         return answer

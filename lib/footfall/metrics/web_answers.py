@@ -30,7 +30,7 @@ def answer(store: Store, question: Question) -> Figures:
     check_segment(store, question.segment, question.period, has_matches=_has_any(rows["events"]))
     if question.conversion != "purchase" and not (has_conversion and _has_any(rows["converting_sessions"])):
         check_steps(store, [question.conversion], question.period)
-    notes, currency = _notes(store, question), None
+    notes, currency = _notes(question), None
     if has_money and "currency" not in question.by:
         rows, currency, others = _in_one_currency(store, asked, rows)
         notes += others
@@ -63,12 +63,11 @@ def _has_any(counts: pa.ChunkedArray) -> bool:
     return bool(pc.max(counts).as_py())
 
 
-def _notes(store: Store, question: Question) -> list[str]:
-    notes = ["A run is rebuilding these figures, or was stopped while it did."] if store.built.unfinished else []
+def _notes(question: Question) -> list[str]:
     is_by_product = any(DIMENSIONS[name].of == "items" for name in (*question.by, *question.segment.dimensions))
     if is_by_product and {"purchases", *MONEY} & {*question.metrics}:
-        notes.append("An order counts in full, with its whole amount, for each product in it.")
-    return notes
+        return ["An order counts in full, with its whole amount, for each product in it."]
+    return []
 
 
 def _in_one_currency(store: Store, question: Question, rows: pa.Table) -> tuple[pa.Table, str | None, list[str]]:

@@ -82,6 +82,7 @@ def refresh(workspace: Workspace) -> Refreshed:
         elif days:  # with no map any more, these would go stale
             marts.withdraw(workspace, "people", "identities")
         write_built(workspace, replace(built, built_as=FORMAT, method=method, identities=stamp))
+        workspace.remember(has_unbuilt_hits=None)
     workspace.keep_zone()
     return Refreshed(sorted(days))
 

@@ -2,12 +2,14 @@
 
 from footfall.core.clock import name_days
 from footfall.core.errors import InputError, nearest
+from footfall.core.messages import say
 from footfall.metrics import ask
 from footfall.metrics.question import CALENDAR
 from footfall.report.charts import Chart
 from footfall.report.editor import kind_named
 from footfall.report.scope import Scope
 from footfall.report.topics import Layout, Section
+from footfall.web.built import out_of_date
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
@@ -38,6 +40,8 @@ def kinds_for(workspace: Workspace, scope: Scope, only: str | None = None, needs
         raise refusals[next(knowing, next(iter(refusals)))]
     if needs_data:
         _require_data(workspace, scope, kinds)
+    for note in out_of_date(workspace) if "web" in kinds else ():
+        say(note)
     return kinds
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.core.clock import DAY, days_between
+from footfall.core.messages import say
 from footfall.metrics import ask
 from footfall.metrics.period import Period
 from footfall.report.charts import Chart
@@ -16,6 +17,7 @@ from footfall.report.plots import Column
 from footfall.report.scope import Scope
 from footfall.report.topics import Topic
 from footfall.report.words import full_name
+from footfall.web.built import out_of_date
 from footfall.workspace.folder import Workspace
 
 COHORTS = 7
@@ -49,6 +51,8 @@ def retention(workspace: Workspace, scope: Scope, begins: str, returns: str, coh
 def _topic(workspace: Workspace, scope: Scope) -> Topic:
     ask.check_dimensions("web", scope.segment.dimensions)
     period, coverage = ask.period_with_data(workspace, "web", scope.period, scope.period.last)
+    for note in out_of_date(workspace):
+        say(note)
     return Topic(workspace, scope, Days(coverage, period))
 
 

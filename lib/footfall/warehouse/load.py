@@ -68,8 +68,10 @@ def load_hits(workspace: Workspace, from_kafka: bool = True) -> Loaded:
             batches += drain(workspace, topic, warehouse, ledger)
         _explain_rejects(warehouse, batches)
         erased = visitors.count_kept_out(warehouse, ledger, batches)
+        messages, rejects = sum(batch.messages for batch in batches), sum(batch.rejects for batch in batches)
+        if messages > rejects + erased or loaded.withdrawn:
+            workspace.remember(has_unbuilt_hits=True)
     workspace.keep_zone()
-    messages, rejects = sum(batch.messages for batch in batches), sum(batch.rejects for batch in batches)
     return replace(loaded, messages=messages, rejects=rejects, erased=erased)
 
 

@@ -98,3 +98,12 @@ def write_built(workspace: Workspace, built: Built) -> None:
 def complete_through(workspace: Workspace) -> date:
     yesterday = workspace.today() - clock.DAY
     return min(read_built(workspace).complete_through, yesterday)
+
+
+def out_of_date(workspace: Workspace) -> list[str]:
+    """A sentence, if the web's figures may not be those of the hits that are stored."""
+    if read_state(workspace.web_state).get("unfinished"):
+        return ["A run is rebuilding the web's figures, or was stopped while it did."]
+    if workspace.recall("has_unbuilt_hits") and workspace.web_state.exists():
+        return ["The web's figures lack the hits that were loaded last. `footfall run` brings them up to date."]
+    return []
