@@ -15,6 +15,7 @@ from footfall.metrics.period import Period
 from footfall.sample import logs
 from footfall.workspace import marts
 from support.hits import day_of_hits, visit, write
+from support.logs import counted, request
 
 pytestmark = pytest.mark.usefixtures("command")
 JUNE = Period(date(2026, 6, 1), date(2026, 6, 30))
@@ -224,8 +225,8 @@ def test_a_day_that_had_not_ended_is_partial(monkeypatch):
 
 
 def judged(*days):
-    hours = dict(zip(JUNE.days, days, strict=False))
-    found = partial_days({day: sum(some) for day, some in hours.items()}, JUNE.last, lambda _: hours)
+    hours = {day: some for day, some in zip(JUNE.days, days, strict=False) if some}
+    found = partial_days({day: sum(some) for day, some in hours.items()}, JUNE.last, hours)
     return {day.day: words for day, words in found.items()}
 
 
@@ -236,6 +237,24 @@ def test_only_a_silence_beyond_belief_is_a_cut():
     assert judged([40] * 6 + [0] * 18) == {1: "ends by 06:00"}
     assert judged(office) == judged(office, office) == {}
     assert judged(office, office, office, [0] * 8 + [1] * 4 + [0] * 12) == {}  # a Sunday
+    assert judged(*[[1] * 24] * 7, [1] * 6 + [0] * 18) == {8: "ends by 06:00"}  # a small show
+
+
+def test_the_days_beside_a_gap_may_be_partial():
+    busy, morning = [40] * 24, [40] * 7 + [0] * 17
+    days = [busy, busy, morning, None, morning[::-1], busy, busy]
+    assert judged(*days) == {3: "ends by 07:00", 5: "begins after 17:00"}
+    assert judged(busy, busy, busy, None, busy, busy, busy) == {}
+
+
+def test_downloads_that_stop_in_a_whole_log_are_no_cut():
+    lines = [
+        request(f"2026-06-0{day} {hour:02}:30", f"198.51.100.{hour}", status=404 if (day, hour) > (4, 5) else 200)
+        for day in range(1, 5)
+        for hour in range(24)
+    ]
+    assert podcast.coverage(counted(lines).workspace).partial == {}
+    assert podcast.coverage(counted(lines[:-18], "cut").workspace).partial == {june(4).first: "ends by 06:00"}
 
 
 @pytest.mark.parametrize(("visits", "records"), [(5, 1), (1, 20), (4, 5), (20, 3)])

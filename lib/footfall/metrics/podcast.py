@@ -10,7 +10,8 @@ import pyarrow as pa
 from footfall.core import engine, strays
 from footfall.core.clock import name_days
 from footfall.core.errors import InputError, nearest
-from footfall.metrics.partial_days import last_ended, partial_days, published_hours
+from footfall.core.state import read_state
+from footfall.metrics.partial_days import last_ended, partial_days
 from footfall.metrics.podcast_downloads import downloads
 from footfall.metrics.podcast_rows import DIMENSIONS, DOWNLOAD_TABLES, Reader, dimensions_of, listed
 from footfall.metrics.question import CALENDAR, Coverage, Figures, Question
@@ -104,13 +105,12 @@ def history_notes(days: dict[date, int], first: date, last: date) -> list[str]:
 def coverage(workspace: Workspace) -> Coverage:
     days = marts.rows_of(workspace, "podcast_days")
     logged, ended = marts.records_by_day(workspace, "podcast"), last_ended(workspace, "podcast")
+    hours = {date.fromisoformat(day): lines for day, lines in read_state(workspace.log_hours).items()}
     return Coverage(
         dict(sorted((history_days(workspace) | logged).items())),
         provisional={day["date"] for day in days if day["is_provisional"]},
         estimated={day["date"] for day in days if day["is_approximate"] or day.get("is_estimate")},
-        partial=partial_days(
-            logged, ended, lambda some: published_hours(workspace, "podcast_hours", "unique_downloads", some)
-        ),
+        partial=partial_days(logged, ended, hours),
     )
 
 

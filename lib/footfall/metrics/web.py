@@ -14,7 +14,7 @@ def coverage(workspace: Workspace) -> Coverage:
     days, complete = marts.records_by_day(workspace, "hits"), complete_through(workspace)
     estimated = set(days) if workspace.settings.web.sample < 1 else set()
     hours = {day: mark.hours for day, mark in read_built(workspace).marks.items() if mark.hours}
-    partial = partial_days(days, complete, lambda _: hours)
+    partial = partial_days(days, complete, hours)
     return Coverage(days, {day for day in days if day > complete}, estimated, partial)
 
 

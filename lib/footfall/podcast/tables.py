@@ -1,7 +1,9 @@
 """The published podcast tables, all made from the facts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from datetime import timedelta
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -111,7 +113,18 @@ def publish(workspace: Workspace, store: Store, catalogue: Catalogue, history: p
     marts.publish(workspace, "podcast_days", pa.table(status))
     logs = ((store.memory.sources.get(number), Tally(**tally)) for number, tally in state.unparsed.items())
     save_lines(workspace, "podcast", lines_table((log.name, tally) for log, tally in logs if log))
+    write_state(workspace.log_hours, _lines_by_hour(state))
     write_state(record, {"origin": state.origin, "version": state.version, "tables": names, "given": given})
+
+
+def _lines_by_hour(state: State) -> dict[str, list[int]]:
+    """For each day. All lines show how far a log reaches, and a small show's few downloads would not."""
+    written_in, zone = ZoneInfo(state.method["log_timezone"]), ZoneInfo(state.method["timezone"])
+    hours: dict[str, list[int]] = defaultdict(lambda: [0] * 24)
+    for hour, (lines, _) in state.tallies.items():
+        at = (clock.EPOCH + timedelta(hours=hour)).replace(tzinfo=written_in).astimezone(zone)
+        hours[str(at.date())][at.hour] += lines
+    return hours
 
 
 def _history_facts(

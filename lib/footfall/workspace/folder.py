@@ -58,6 +58,7 @@ class Workspace:
         self.podcast = self.data / "podcast"
         self.web_state = self.data / "web.json"
         self.lines = self.data / "lines"
+        self.log_hours = self.lines / "podcast_hours.json"
         self.checks_state = self.data / "checks.json"
         self.forgotten = self.data / "forgotten.json"
         self.last_run = self.data / "last_run.json"
