@@ -82,5 +82,6 @@ def test_any_sequence_of_runs_gives_the_pages_of_one_and_their_tables_add_up(see
     with_tables = [page for page in map(Page, Path("at_once/reports").glob("*/")) if "Campaigns" in page.tables]
     assert len(with_tables) >= len(DAYS) + 3
     book = footfall.open("at_once")
-    for page in [*with_tables, Page(book.report("phones.html", "all", {"device": "phone"}))]:
+    segments = ["device=phone", "source=email", "campaign!=c1*", "page=/p1*", "currency=EUR", "did=purchase", "hour=23"]
+    for page in [*with_tables, *(Page(book.report("segment.html", "all", where)) for where in segments)]:
         check_that_tables_add_up(page)

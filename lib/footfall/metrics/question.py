@@ -29,6 +29,7 @@ class Question:
     model: str = "session"  # whose touch a session's source, origin and campaign are
     conversion: str = "purchase"  # a step: an event, a path, or `goal:ID`
     currency: str | None = None  # by default the segment's, or else the period's commonest
+    segment_model: str | None = None  # whose touch the segment means, if not the `model`'s
 
 
 class Figures(NamedTuple):

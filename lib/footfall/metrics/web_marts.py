@@ -1,6 +1,7 @@
 """The web marts: saved questions, which each file in `web_sql/` lays out as its mart's columns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 import pyarrow as pa
@@ -33,7 +34,8 @@ def saved(store: Store, name: str, period: Period, segment: Segment, steps: Sequ
 
     def ask(metrics: str, by: str = "", *conditions: Condition, model: str = "session") -> str:
         within = Segment((*segment, *conditions))
-        return query.select(Question(tuple(metrics.split()), period, ("date", "counter", *by.split()), within, model))
+        question = Question(tuple(metrics.split()), period, ("date", "counter", *by.split()), within, model)
+        return query.select(replace(question, segment_model="session"))  # so each model shares out the same orders
 
     def each(label: str, questions: dict[str, str], columns: str = "*") -> str:
         selects = (f"SELECT '{key}' AS {label}, {columns.format(key)} FROM ({one})" for key, one in questions.items())

@@ -47,7 +47,8 @@ class Query:
         joins = ["ARRAY JOIN [false, true] AS is_for_session"] if "hour" in used else []
         first, last = self.bind(question.period.first, "Date"), self.bind(question.period.last, "Date")
         where = [f"date BETWEEN {first} AND {last}", "($counts_events OR $counts_session)"]
-        where += [self._holds(c) for c in question.segment if DIMENSIONS[c.dimension].of not in _LISTS]
+        tests = (self._holds(c) for c in question.segment if DIMENSIONS[c.dimension].of not in _LISTS)
+        where += [Template(test).safe_substitute(model=question.segment_model or question.model) for test in tests]
         for owner in (owner for owner in _LISTS if owner in owners):
             keys = [name for name in question.by if DIMENSIONS[name].of == owner]
             conditions = [c for c in question.segment if DIMENSIONS[c.dimension].of == owner]

@@ -70,7 +70,8 @@ class WebFigures(Topic):
         self, metrics: Sequence[str], by: Sequence[str] = (), model: str = "session", period: Period | None = None
     ) -> list[dict[str, Any]]:
         question = Question(tuple(metrics), period or self.period, tuple(by), self.scope.segment, model)
-        return list(self.tables.answer(replace(question, currency=self.currency)).to_pylist())
+        question = replace(question, currency=self.currency, segment_model="session")
+        return list(self.tables.answer(question).to_pylist())
 
     def total(self, metric: str, period: Period | None = None) -> float:
         period = period or self.period

@@ -103,18 +103,17 @@ class Traffic(WebFigures):
 
     def _unusual(self, day: date) -> list[str]:
         """A sentence on the traffic and one on the sales, where each stands out."""
-        series = self._series
-        orders = [
-            amount / series["purchases"][other]
-            for other, amount in series["revenue"].items()
-            if day - history.LOOK_BACK <= other < day and amount > 0
-        ]
+        series, before = self._series, days_between(day - history.LOOK_BACK, day - DAY)
+        sold = [other for other in before if series["revenue"].get(other, 0) > 0]
+        orders = [series["revenue"][other] / series["purchases"][other] for other in sold]
 
         def unusual(metric: str, noun: str, unit: float = 1) -> str:
             column = self.column(metric)._replace(heading=noun)
             return history.unusual(column, series[metric], day, self.days, partial(self._parts, metric), unit)
 
-        found = [unusual("sessions", "sessions") or unusual("pageviews", "page views")]
+        views, sessions = (sum(series[name].get(other, 0) for other in before) for name in ("pageviews", "sessions"))
+        views_in_a_visit = max(views / max(sessions, 1), 1)
+        found = [unusual("sessions", "sessions") or unusual("pageviews", "page views", views_in_a_visit)]
         if orders:
             found.append(
                 unusual("purchases", "purchases")
