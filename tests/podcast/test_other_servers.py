@@ -285,3 +285,13 @@ def test_a_show_stays_one_tenant_when_its_log_begins_to_name_the_host(command):
     counted(lines[:1])
     stats = counted(lines).mart("episode_stats")
     assert stats[["tenant_id", "unique_downloads"]].to_numpy().tolist() == [["default", 1]]
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_lines_that_do_not_end_in_a_newline_are_named(command, name):
+    text = "".join(log(name, [Served(), Served(2, address="198.51.100.8")]))
+    Path("old_mac.log").write_bytes(text.replace("\n", "\r").encode())
+    assert "end in CR alone" in command("podcast", "old_mac.log", "--rules", "starter", status=2).err
+    Path("access.log").write_text(text.rstrip("\n"))
+    said = command("podcast", "access.log", "--rules", "starter")
+    assert f"access.log, line {len(text.splitlines())}: it is unfinished" in said.err and "1 download" in said.out

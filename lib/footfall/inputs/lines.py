@@ -53,9 +53,9 @@ def _after_last_newline(data: memoryview, step: int = 1 << 16) -> int:
     return 0
 
 
-def require_newlines(path: Path, head: bytes) -> None:
+def require_newlines(path: Path, head: bytes, between_records: bytes) -> None:
     """Such a file would look like one line that is never finished."""
-    if b"\n" not in head and b"}\r{" in head:
+    if b"\n" not in head and between_records in head[:-1]:
         raise InputError(f"The lines of {path} end in CR alone. Save it with LF or CRLF line endings.")
 
 

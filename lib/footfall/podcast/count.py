@@ -67,6 +67,8 @@ def count_downloads(workspace: Workspace, recount: bool = False) -> Counted:
         run.catalogue.save()
         for note in run.catalogue.mismatches():
             say(note)
+        for line in run.logs.waiting[:5]:
+            say(f"{line}: it is unfinished, and waits for the next run.")
         totals = tables.totals(touched)
         for note in [*run.notes(totals), *retention.reminders(workspace, run.logs.intake)] if run.lines else ():
             say(note)

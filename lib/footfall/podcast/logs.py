@@ -18,7 +18,7 @@ from footfall.inputs.content import Content, Cursor, furthest_reached
 from footfall.inputs.intake import Intake
 from footfall.inputs.marks import Flags, Marks, among
 from footfall.inputs.memory import Memory, Options, Source
-from footfall.inputs.readings import Batch, Reading
+from footfall.inputs.readings import Batch, Piece, Reading
 from footfall.podcast.harvest import Harvest
 from footfall.podcast.headers import HeaderReader, Headers, first_columns
 from footfall.podcast.outcomes import Fault, Outcome, Sorted, Sorter
@@ -41,13 +41,14 @@ class Logs:
         self.intake = self.intake_on(memory)
         self.problems: dict[Path, str] = {}  # files that could not be read whole
         self.unusable: dict[Path, str] = {}  # and those in which no line can be counted
+        self.waiting: list[str] = []  # the last lines that have no newline yet
 
     def intake_on(self, memory: Memory) -> Intake:
         asked = {"formats": self._formats.own}
         return Intake(memory, self._root, self._recognise, asked, is_editable=False, on_unreadable=self._leaving)
 
     def _recognise(self, content: Content, _settings: Options) -> Options | None:
-        lines.require_newlines(content.path, content.opening)
+        lines.require_newlines(content.path, content.opening, b"\r")
         if format := self._formats.of_lines(content):
             if format.says("columns are named after"):
                 return {"format": format.name, "columns": first_columns(format, content.opening)}
@@ -77,8 +78,13 @@ class Logs:
             for reading in self.intake.readings():
                 # Each block has a fixed cost, so a log that is long enough to keep the cores busy gets larger ones.
                 is_long = reading.content.status.st_size > 8 * engine.WORKERS * BLOCK_BYTES
+                last = Piece(reading, 0, reading.start, False)
                 with self._leaving(reading.path):
-                    yield from blocks.from_lines(self.intake, reading, 2 * BLOCK_BYTES if is_long else BLOCK_BYTES)
+                    for block in blocks.from_lines(self.intake, reading, 2 * BLOCK_BYTES if is_long else BLOCK_BYTES):
+                        last = block.pieces[0]
+                        yield block
+                    if not last.is_last:
+                        self.waiting.append(f"{reading.path.name}, line {last.cursor.records + 1}")
 
         faults: dict[Path, set[int]] = defaultdict(set)
         unparsed: dict[Path, int] = {}

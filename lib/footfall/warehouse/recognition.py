@@ -33,7 +33,7 @@ class Recogniser:
             with self.parquet(content) as file:
                 return self._of_columns(content, file.schema_arrow.names, settings) | conversion
         opening = content.opening if encoding == "utf-8" else content.opening.decode(encoding, "replace").encode()
-        lines.require_newlines(content.path, opening)
+        lines.require_newlines(content.path, opening, b"}\r{")  # a table may have such endings
         as_text = {"encoding": encoding} | conversion
         if (format := self._formats.of_text(opening)) and format.headerless_columns:
             return {"format": format.name, "shape": "headerless"} | as_text
