@@ -124,6 +124,21 @@ def test_snowplow_cells_are_in_the_publishers_places():
     assert (stored("IPAddress"), counts()) == ([[""]], (1, 1))
 
 
+@pytest.mark.slow
+def test_the_lines_of_a_snowplow_order_that_is_sent_again_count_once():
+    lines = [("A-1", "tent", 2), ("A-1", "stove", 1), ("A-2", "tent", 2), ("A-1", "tent", 2), ("A-1", "stove", 1)]
+    rows = [
+        as_snowplow(VIEW._replace(number=number))
+        | {"event": "transaction_item", "event_name": "transaction_item"}
+        | {"ti_orderid": order, "ti_sku": product, "ti_quantity": units}
+        for number, (order, product, units) in enumerate(lines)
+    ]
+    load("events.parquet", rows, exports.write_parquet)
+    book = footfall.open()
+    book.sessionise()
+    assert book.metrics("units", "product", "all").to_numpy().tolist() == [["tent", 4], ["stove", 1]]
+
+
 def test_snowplow_products_from_a_warehouse():
     prefix = "com_snowplowanalytics_snowplow_ecommerce"
     item = {"event": "transaction_item", "event_name": "transaction_item", "ti_sku": "tent", "ti_quantity": 2}

@@ -4,7 +4,7 @@
 -- may have columns: collector_tstamp, domain_sessionid, event_name, se_action, contexts, unstruct_event
 -- may have columns: page_url, page_title, page_referrer, mkt_source, mkt_medium, mkt_campaign, mkt_content, mkt_term
 -- may have columns: mkt_clickid, mkt_network, useragent, br_lang, dvce_screenwidth, dvce_screenheight, geo_country, geo_city
--- may have columns: tr_orderid, tr_total, tr_currency, ti_sku, ti_name, ti_category, ti_price, ti_quantity
+-- may have columns: tr_orderid, tr_total, tr_currency, ti_orderid, ti_sku, ti_name, ti_category, ti_price, ti_quantity
 -- may have columns: product_entities or contexts_com_snowplowanalytics_snowplow_ecommerce_product_1 or contexts_com_snowplowanalytics_snowplow_ecommerce_product_1_0_0
 -- may have columns: transaction_entities or contexts_com_snowplowanalytics_snowplow_ecommerce_transaction_1 or contexts_com_snowplowanalytics_snowplow_ecommerce_transaction_1_0_0
 -- may have columns: refund_entities or contexts_com_snowplowanalytics_snowplow_ecommerce_refund_1 or contexts_com_snowplowanalytics_snowplow_ecommerce_refund_1_0_0
@@ -98,5 +98,6 @@ SELECT
     [coalesce(p.category, '') FOR p IN products] AS productCategory,
     [coalesce(try_cast(p.price AS BIGINT), 0) FOR p IN products] AS productPrice,
     [coalesce(try_cast(p.quantity AS UBIGINT), 1) FOR p IN products] AS productQuantity,
-    [product_action FOR p IN products] AS productEventType
+    [product_action FOR p IN products] AS productEventType,
+    if(event = 'transaction_item', ti_orderid::VARCHAR, NULL) AS ecommerce  -- by which a line that is sent again is known
 FROM events

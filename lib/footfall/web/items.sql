@@ -5,7 +5,10 @@ arrayConcat(
         (item, action) -> (
             toValidUTF8(productID[item]), productName[item], productCategory[item], action,
             if(
-                action != 'purchase' OR notEmpty(purchaseID) AND empty($orders),
+                action != 'purchase' OR notEmpty(purchaseID) AND empty($orders) OR empty(purchaseID) AND
+                (CounterID, EventDate, ClientID, WatchID) IN (
+                    SELECT CounterID, EventDate, ClientID, WatchID FROM dds.repeated_order_dist
+                ),
                 0, if(item <= length(productQuantity), productQuantity[item], 1)
             )
         ),
