@@ -235,6 +235,7 @@ def test_only_a_silence_beyond_belief_is_a_cut():
     assert judged(busy, [40] * 18 + [0] * 6) == {2: "ends by 18:00"}
     assert judged(busy, busy, [1] + [0] * 23) == {3: "ends by 01:00"}
     assert judged([40] * 6 + [0] * 18) == {1: "ends by 06:00"}
+    assert judged([900] * 15 + [0] * 9) == {1: "ends by 15:00"}
     assert judged(office) == judged(office, office) == {}
     assert judged(office, office, office, [0] * 8 + [1] * 4 + [0] * 12) == {}  # a Sunday
     assert judged(*[[1] * 24] * 7, [1] * 6 + [0] * 18) == {8: "ends by 06:00"}  # a small show

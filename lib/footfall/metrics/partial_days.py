@@ -17,7 +17,7 @@ NEIGHBOURS = 14
 RECORDS_IN_A_VISIT = 5  # at most; they come in bursts, so there is less evidence in them than their number suggests
 BEYOND_BELIEF = math.log(200)  # a whole day is so silent less than once in two hundred
 LEAST_SHARE_MISSING = 0.05
-# With no day to go by: a silence longer than any night, beside enough records in enough hours.
+# With no day to go by: a silence longer than any night, or on a site that was busy all night, beside enough records.
 LONGEST_NIGHT_HOURS, ENOUGH_RECORDS, ENOUGH_HOURS = 12, 50, 3
 
 
@@ -57,7 +57,9 @@ def _end(hours: Hours) -> int:
 def _stops_early(own: Hours, others: list[Hours]) -> bool:
     end = _end(own)
     if not others:
-        return 24 - end > LONGEST_NIGHT_HOURS and sum(own) >= ENOUGH_RECORDS and sum(map(bool, own)) >= ENOUGH_HOURS
+        never_sleeps = end < 23 and all(records >= ENOUGH_RECORDS for records in own[: end - 1])
+        is_long = 24 - end > LONGEST_NIGHT_HOURS or never_sleeps
+        return is_long and sum(own) >= ENOUGH_RECORDS and sum(map(bool, own)) >= ENOUGH_HOURS
     by_hour = list(zip(*others, strict=True))
     usual = [sum(records) / len(others) for records in by_hour]
     if sum(usual[end:]) <= LEAST_SHARE_MISSING * sum(usual):
