@@ -278,3 +278,13 @@ def test_a_feed_that_is_named_by_its_url_gives_its_show_subscribers(server):
     assert set(counted(lines).mart("podcast_subscribers")["tenant_id"].isna()) == {True}
     book = counted(lines, feeds=server.url)
     assert book.metrics("subscribers", where="tenant=pod.example")["subscribers"][0] == 12
+
+
+def test_history_may_name_an_episode_by_its_title_or_its_file():
+    rows = {"TIDES": 1, "one.mp3": 10, "two": 100, "Another": 1000}
+    lines = (f"pod.example,2026-05-01,{name},{number}\n" for name, number in rows.items())
+    Path("old.csv").write_text("tenant,day,episode,downloads\n" + "".join(lines))
+    requests = [request(path=f"/{path}.mp3") for path in ("a/one", "a/two", "b/two")]
+    book = counted(requests, history="old.csv", feeds=feed(item("https://pod.example/a/one.mp3")))
+    totals = book.mart("episode_stats").groupby("episode_id")["unique_downloads"].sum().to_dict()
+    assert totals == {"a/one": 12, "a/two": 1, "b/two": 1, "two": 100, "Another": 1000}

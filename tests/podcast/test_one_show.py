@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import footfall
 from support import log_formats as write
 from support.log_formats import HEADERS, WRITERS, Served
 from support.logs import figures
@@ -74,3 +75,13 @@ def test_a_log_that_begins_to_name_its_host_keeps_its_show():
         reports = reported(map(write.combined if day < 5 else write.nginx, requests), day, feeds=feed)
     assert [folder.name for folder in (reports / "podcast").iterdir()] == ["default"]
     assert sorted(Page(reports / "podcast/default").tables["Episodes"].body) == [f"Part {file}" for file in FILES]
+
+
+def test_a_first_run_over_logs_with_and_without_the_host_says_how_to_join_them(command):
+    runs = arrivals(random.Random(1)).items()
+    lines = [(write.combined if day < 5 else write.nginx)(one) for day, requests in runs for one in requests]
+    Path("access.log").write_text("".join(lines))
+    assert "`podcast.tenant_from: path_only`" in command("podcast", "access.log", "--rules", "starter").err
+    book = footfall.open(logs="access.log", rules="starter", podcast={"tenant_from": "path_only"})
+    book.count_downloads(recount=True)
+    assert book.metrics("subscribers", "tenant", "2026-06-09").to_numpy().tolist() == [["default", 49]]

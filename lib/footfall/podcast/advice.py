@@ -7,7 +7,7 @@ from footfall.core.messages import counted
 from footfall.formats.catalogue import Format
 from footfall.podcast.caveats import Totals
 from footfall.podcast.clues import Clues
-from footfall.podcast.layout import AUDIO, resolved
+from footfall.podcast.layout import AUDIO, DEFAULT_TENANT, resolved
 from footfall.podcast.outcomes import Outcome
 from footfall.podcast.rows import Labels
 from footfall.workspace.settings import AUTO, Podcast
@@ -52,6 +52,18 @@ def advice(sums: Totals, clues: Clues, labels: Labels, chosen: Podcast, media_pa
             "and run `footfall podcast --recount`. If they belong together, set it to `path`."
         )
     return notes
+
+
+def host_advice(tenants: list[str], chosen: Podcast) -> list[str]:
+    """As when the server was told to log the host before the first run, and the older logs are read too."""
+    hosts = [tenant for tenant in tenants if tenant != DEFAULT_TENANT]
+    if len(tenants) != 2 or len(hosts) != 1 or "." not in hosts[0] or "tenant_from" in chosen.model_fields_set:
+        return []
+    return [
+        f"Lines with no host are counted as the tenant {DEFAULT_TENANT!r}, and the others as {_shown(hosts[0])!r}. If "
+        "that is one show, set `podcast.tenant_from: path_only` and run `footfall podcast --recount`. If not, set it "
+        "to `path`."
+    ]
 
 
 def header_advice(header: str, formats: Iterable[Format]) -> list[str]:

@@ -14,7 +14,7 @@ from footfall.inputs import files
 from footfall.inputs.marks import among
 from footfall.inputs.tally import Tally
 from footfall.podcast import days, fingerprints, imported, retention, tables, unmarked
-from footfall.podcast.advice import advice, header_advice
+from footfall.podcast.advice import advice, header_advice, host_advice
 from footfall.podcast.agents import rules_of
 from footfall.podcast.caveats import Totals, caveats
 from footfall.podcast.days import Calendar
@@ -152,13 +152,16 @@ class _Run:
             harvest, recounted = self._recount(late, is_recount_asked)
         method = f"{self._state.method['window']} window, days in {self.workspace.zone}, {self._rules.name}"
         state, tenants = self._state, {self._labels.texts[label] for label in harvest.tenants | self._new.tenants}
-        if not tenants.issubset(state.tenants):
-            state.tenants, state.tenants_version = sorted({*state.tenants, *tenants}), state.version
+        if not recounted.issuperset(state.facts.keys() - {NO_DAY}):  # or else another layout may have left some empty
+            tenants.update(state.tenants)
+        if tenants != set(state.tenants):
+            state.tenants, state.tenants_version = sorted(tenants), state.version
         return update_facts(self.workspace, self.store, harvest, recounted, self.catalogue, self._labels, method)
 
     def notes(self, totals: Totals) -> list[str]:
         media_path = self.workspace.settings.podcast.media_path
         advised = advice(totals, self._sorter.clues, self._labels, self._chosen, media_path)
+        advised += host_advice(self._state.tenants, self._chosen)
         if header := self._chosen.forwarded_header:
             advised += header_advice(header, self.logs.formats_read())
         return [*caveats(totals, is_for_operator=True), *advised]

@@ -83,6 +83,16 @@ class Catalogue:
                 titles.setdefault(file.partition(SEPARATOR)[0], set()).add(match.feed.title)
         return {tenant: ", ".join(sorted(some)) for tenant, some in sorted(titles.items())}
 
+    def other_names(self) -> dict[str, str]:
+        """Each file that was served, by what another host may call it: its title or its last part, in lower case."""
+        named: dict[str, set[str]] = {}
+        for file in self._served:
+            tenant, episode = file.split(SEPARATOR)
+            title = match.item.title if (match := self._matches.get(file)) else ""
+            for name in (title, episode.rpartition("/")[2]):
+                named.setdefault(join(tenant, name.casefold()), set()).add(self.same_as.get(file, file))
+        return {name: files.pop() for name, files in named.items() if len(files) == 1}
+
     def mismatches(self) -> list[str]:
         """A sentence for each feed or media folder that describes nothing served."""
         if not self._served:

@@ -13,7 +13,7 @@ from footfall.inputs.tables import read_table
 from footfall.inputs.times import TimeReader, days_of
 from footfall.podcast.facts import facts_of
 from footfall.podcast.layout import AUDIO, VIDEO, site_name
-from footfall.podcast.rows import SEPARATOR
+from footfall.podcast.rows import SEPARATOR, join
 from footfall.workspace.folder import Workspace
 
 HISTORY = "(history)"  # stands for the app, device and country, which another host's totals do not have
@@ -56,7 +56,7 @@ def _require(path: Path, cells: pa.ChunkedArray, is_good: pa.ChunkedArray, wante
         raise InputError(f"{path}, data row {row + 1}: {(cells[row].as_py() or '')[:60]!r} is not {wanted}.")
 
 
-def with_files(history: pa.Table, tenants: list[str]) -> pa.Table:
+def with_files(history: pa.Table, tenants: list[str], other_names: dict[str, str]) -> pa.Table:
     """With `file` for its tenant and episode, spelt as the logs have them."""
     spelt, own = {_plain(tenant): tenant for tenant in tenants}, set(tenants)
     joined = pc.binary_join_element_wise(history["tenant"], history["episode"], SEPARATOR)
@@ -64,7 +64,8 @@ def with_files(history: pa.Table, tenants: list[str]) -> pa.Table:
     for tenant, episode in (pair.split(SEPARATOR) for pair in encoded.dictionary.to_pylist()):
         tenant = tenant if tenant in own else spelt.get(_plain(tenant), tenant)
         stem, ending = posixpath.splitext(episode)
-        files.append(tenant + SEPARATOR + (stem.lstrip("/") if ending[1:].lower() in AUDIO + VIDEO else episode))
+        episode = stem.lstrip("/") if ending[1:].lower() in AUDIO + VIDEO else episode
+        files.append(other_names.get(join(tenant, episode.casefold()), join(tenant, episode)))
         strangers |= {tenant} - own
     for tenant in sorted(strangers) if tenants else ():
         say(f"`podcast.history` has the tenant {tenant!r}, which is in no log. {nearest(tenant, tenants)}")

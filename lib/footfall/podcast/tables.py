@@ -133,7 +133,7 @@ def _history_facts(
     """They are never stored, so a corrected file, or a log that turns up, replaces them."""
     if not len(history):
         return changed.slice(0, 0)
-    history = imported.with_files(history, state.tenants)
+    history = imported.with_files(history, state.tenants, catalogue.other_names())
     catalogue.note_served((), elsewhere=history["file"].unique().to_pylist())
     funnels = [_rows_of("podcast_funnel", _named(changed, state.tenants, {}))]
     funnels += [marts.read(workspace, "podcast_funnel")] if marts.has(workspace, "podcast_funnel") else []
