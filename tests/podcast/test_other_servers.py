@@ -295,3 +295,18 @@ def test_lines_that_do_not_end_in_a_newline_are_named(command, name):
     Path("access.log").write_text(text.rstrip("\n"))
     said = command("podcast", "access.log", "--rules", "starter")
     assert f"access.log, line {len(text.splitlines())}: it is unfinished" in said.err and "1 download" in said.out
+
+
+@pytest.mark.parametrize(
+    ("peer", "extra"),
+    [
+        ("172.70.1.9", '"198.51.100.{}" "-" "0.120"'),  # X-Forwarded-For, and two times
+        ("172.70.1.9", '"198.51.100.{}" "-" "-"'),
+        ("172.70.1.9", '"198.51.100.{}" "-" "412"'),  # the request's length
+        ("198.51.100.{}", '"pod.example" "-" "1.700"'),
+    ],
+)
+def test_other_fields_after_the_agent_are_not_taken_for_the_recipe(peer, extra):
+    lines = [f"{write.combined(Served(address=peer.format(n)))[:-1]} {extra.format(n)}\n" for n in range(1, 7)]
+    book = counted(lines)
+    assert outcomes(book) == {"download": 6} and list(book.mart("podcast_days")["is_estimate"]) == [True]

@@ -26,10 +26,13 @@ named AS (
         cell[4] AS referrer,
         cell[6] AS agent,
         len(cell) >= 7 AND len(cell) % 2 = 1 AS is_whole,
+        try_cast(answer[2] AS INT) AS status,
+        if(answer[3] = '-', 0, try_cast(answer[3] AS BIGINT)) AS sent,
         -- Host, range and length come straight after the agent, or after the X-Forwarded-For of nginx's `main`.
         CASE
-            WHEN cell[8] <> '-' AND (cell[10] ^@ 'bytes ' OR cell[10] IN ('-', '')) AND cell[12] IS NOT NULL THEN 8
-            WHEN cell[10] <> '-' AND (cell[12] ^@ 'bytes ' OR cell[12] IN ('-', '')) AND cell[14] IS NOT NULL THEN 10
+            WHEN cell[12] IS NULL THEN NULL
+            WHEN is_host_range_length(cell[8], cell[10], cell[12], sent) THEN 8
+            WHEN is_host_range_length(cell[10], cell[12], cell[14], sent) THEN 10
         END AS host_at,
         cell[host_at] AS host,
         cell[host_at + 2] AS content_range,
@@ -39,12 +42,7 @@ named AS (
 ),
 
 typed AS (
-    SELECT
-        *,
-        head[2] <> '-' AND NOT head[4] ^@ '[' AS has_vhost,
-        try_cast(answer[2] AS INT) AS status,
-        if(answer[3] = '-', 0, try_cast(answer[3] AS BIGINT)) AS sent
-    FROM named
+    SELECT *, head[2] <> '-' AND NOT head[4] ^@ '[' AS has_vhost FROM named
 )
 
 SELECT
