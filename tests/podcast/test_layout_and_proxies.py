@@ -47,6 +47,7 @@ def said(command, lines, *options, **podcast):
         *((host, "/x.mp3", {}, ("default", "x")) for host in ("192.0.2.1:80", "[2001:db8::1]", "3221225985", "<b>")),
         ("ec2-192-0-2-1.cloud.example", "/x.mp3", {}, ("default", "x")),
         ("a.example", "/ip=192.0.2.1/v1.2.3.4.mp3", {}, ("a.example", "ip=(address)/v1.2.3.4")),
+        ("a.example", "/17_192.0.2.1_ab/192.0.2.1:443/x.mp3", {}, ("a.example", "17_(address)_ab/(address):443/x")),
         ("a.example", "/media/a/x.mp4", {}, ("a", "x")),
         ("a.example", "/banner.mp4", {}, None),
         ("a.example", "/shows/named.mp4", {}, ("a.example", "shows/named")),
@@ -246,3 +247,17 @@ def test_each_hosts_main_feed_gives_its_own_subscribers():
     assert book.metrics("subscribers", by="tenant").to_numpy().tolist() == [["a.example", 30], ["b.example", 7]]
     assert book.metrics("subscribers")["subscribers"][0] == 37
     assert book.headlines().loc["Podcast downloads", "Subscribers"]["value"] == "37"
+
+
+def test_subscribers_stay_with_their_own_site_and_aggregator():
+    reader = "Feedly/1.0 (+http://www.feedly.com/fetcher.html; {} subscribers; like FeedFetcher-Google)".format
+    fetches = [("a.example", 1, 100), ("blog.example", 2, 5000), ("b.example", 2, 7)]
+    lines = [sent(host=host, path="/feed.xml", agent=reader(n), at=f"2026-06-0{day} 10:00") for host, day, n in fetches]
+    for host, right in {"a.example": {"": 5000, "a.example": 100}, "b.example": {"b.example": 7}}.items():
+        lines.append(sent(host=host, path="/one.mp3"))
+        book = counted(lines)
+        found = book.metrics("subscribers", ["tenant", "app"], "2026-06")
+        assert set(found["app"]) == {"Feedly"}
+        assert dict(zip(found["tenant"], found["subscribers"], strict=True)).items() >= right.items()
+    assert book.metrics("subscribers", period="2026-06")["subscribers"][0] == 5107
+    assert book.headlines(period="2026-06").loc["Podcast downloads", "Subscribers"]["value"] == "5,107"

@@ -55,7 +55,7 @@ def _mean_daily_listeners(reader: Reader, question: Question) -> Figures:
 def _subscribers(reader: Reader, question: Question) -> Figures:
     if not marts.has(reader.workspace, "podcast_subscribers"):
         raise InputError("Subscribers have not been counted in this workspace. Run `footfall podcast --recount`.")
-    rows = reader.rows("podcast_subscribers", ["feed", *question.by], question.segment)
+    rows = reader.rows("podcast_subscribers", ["feed", "tenant", *question.by], question.segment)
     notes = []
     if not len(rows):
         notes.append("Subscribers are not known: no aggregator is on record as stating them in a fetch of the feed.")

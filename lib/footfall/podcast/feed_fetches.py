@@ -27,7 +27,7 @@ class Feed(NamedTuple):
 
     aggregator: str
     id: str  # a digest
-    path: str  # as `digested` gives it, after its host's digest and an `@`
+    path: str  # with its host, as `digested` gives them
 
 
 _FETCH = pa.schema({**dict.fromkeys(Feed._fields, pa.string()), "subscribers": pa.int64()})
@@ -37,10 +37,10 @@ def digest(name: str) -> str:
     return hashlib.sha256(name.casefold().encode()).hexdigest()[:16]
 
 
-def digested(url: str) -> str:
-    """The digests of a path's segments, with `/` between them. Its host, query and extension are left out."""
+def digested(host: str, url: str) -> str:
+    """The digests of a host and of a path's segments, as `host@one/two`. A query and an extension are left out."""
     segments = re.sub(r"(?i)\.(xml|rss|atom|json|php)$", "", _path_of(url)).split("/")
-    return "/".join(map(digest, filter(None, segments)))
+    return f"{digest(site_name(host))}@" + "/".join(map(digest, filter(None, segments)))
 
 
 def _path_of(url: str) -> str:
@@ -67,7 +67,10 @@ def _statement(agent: str, host: str, path: str, rules: Rules) -> dict[str, str 
     # Many that no list knows begin with `Mozilla`, and differ only in the site that they name.
     who = [known.token, *re.findall(_SITE, agent)[:1]] if known.token else [known.client]
     feed_id = re.findall(_FEED_ID, agent)[:1] or [_path_of(path)]
-    feed = Feed(who[0], digest(" ".join(who + feed_id)), f"{digest(site_name(host))}@{digested(path)}")
+    # Feed readers also say that they are like a browser, or like Google's bot, and the lists go by that.
+    is_likeness = known.is_browser or who[0].split()[0].casefold() not in agent.casefold()
+    name = next(iter(re.findall(r"^[A-Za-z]{3,40}", agent) if is_likeness else ()), who[0])
+    feed = Feed(name, digest(" ".join(who + feed_id)), digested(host, path))
     return feed._asdict() | {"subscribers": int(re.findall(_STATED, agent)[0].replace(",", ""))}
 
 

@@ -23,6 +23,7 @@ _HOLDS_AN_ADDRESS = (
 )
 # Signed links may carry the listener's address as a folder or a value. `version-1.2.3.4` is a name.
 _ADDRESS_IN_PATH = r"(?i)(?<![^/=])(?:\d{1,3}(?:\.\d{1,3}){3}|\[?(?=[^/]*::|(?:\w+:){7})[0-9a-f:.]+\]?)(?![^/,;&~])"
+_ADDRESS_IN_FOLDER = r"(?i)(?<![a-z\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\d)(?=.*/)"
 
 
 class Layout:
@@ -65,7 +66,7 @@ class Layout:
             return (groups.get("tenant") or "", groups["episode"]) if groups.get("episode") else None
         if ending not in AUDIO and not (ending in VIDEO and (is_under_media or path in self._videos)):
             return None
-        stem = re.sub(_ADDRESS_IN_PATH, "(address)", stem)
+        stem = re.sub(_ADDRESS_IN_FOLDER, "(address)", re.sub(_ADDRESS_IN_PATH, "(address)", stem))
         tenant, _, episode = stem.removeprefix("/media/").partition("/")
         return (tenant, episode) if is_under_media and episode else ("", stem[1:])
 

@@ -1,5 +1,7 @@
 """Stated subscribers as facts, and as a table. Unlike other facts they are not added up: the largest holds."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,8 +28,9 @@ def stated_facts(stated: dict[tuple[int, Feed], int]) -> pa.Table:
 
 
 def own_feeds(settings: Podcast) -> list[str]:
-    """The paths of those that the user has named by URL, as digests."""
-    return sorted(digested(feed) for feed in settings.feeds if isinstance(feed, str))
+    """Those that the user has named by URL, as digests."""
+    urls = (feed for feed in settings.feeds if isinstance(feed, str))
+    return sorted(digested(re.split("[/?]", url)[2].rpartition("@")[2], url) for url in urls)
 
 
 def table(facts: pa.Table, tenants: list[str], own: list[str]) -> pa.Table:
@@ -43,9 +46,12 @@ def table(facts: pa.Table, tenants: list[str], own: list[str]) -> pa.Table:
         telling = [segment for segment in segments if segment not in _PLAIN_SEGMENTS]
         if named := [by_digest[segment] for segment in telling or segments if segment in by_digest]:
             return named[-1]
-        if telling and path not in own:
+        if telling and not any(one.endswith(f"@{path}") for one in own):
             return None
-        return by_digest.get(host, tenants[0] if len(tenants) == 1 else None)
+        if host in by_digest or len(tenants) != 1:
+            return by_digest.get(host)
+        is_another_sites = host not in ("", digest("")) and "." in tenants[0] and feed not in own
+        return None if is_another_sites else tenants[0]
 
     feeds = stated["subject"].combine_chunks().dictionary_encode()
     owners = pa.array(map(owner, feeds.dictionary.to_pylist()), pa.string())

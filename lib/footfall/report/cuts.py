@@ -40,15 +40,19 @@ class Cut:
 
     def of(self, tenant: str | None, period: Period, with_earlier: bool = False) -> dict[Any, int]:
         """By label, the amounts above zero of one tenant, or of all. `with_earlier` goes back to the first day."""
-        labels, sums, tenants = self._found(period, with_earlier)
-        own = slice(None) if tenant is None else tenants.get(tenant, slice(0))
-        amounts = zip(labels[own], sums[own], strict=True)
         if tenant is not None:
-            return dict(amounts)
+            return self.own(tenant, period, with_earlier)
+        labels, sums, _ = self._found(period, with_earlier)
         totals = Counter[Any]()
-        for label, amount in amounts:
+        for label, amount in zip(labels, sums, strict=True):
             totals[label] += amount
         return totals
+
+    def own(self, tenant: str, period: Period, with_earlier: bool = False) -> dict[Any, int]:
+        """Of one of `tenants`, among which None stands for the rows that have none."""
+        labels, sums, tenants = self._found(period, with_earlier)
+        own = tenants.get(tenant, slice(0))
+        return dict(zip(labels[own], sums[own], strict=True))
 
     def _add_up(self, period: Period, with_earlier: bool) -> tuple[list[Any], list[int], dict[str, slice]]:
         """The labels and sums of the pairs that have any, and where each tenant's lie."""

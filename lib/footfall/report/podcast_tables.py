@@ -187,8 +187,11 @@ class PodcastTables:
         """As the metric has it: what each aggregator last stated for each feed in the period."""
         if "podcast_subscribers" not in self._stored:
             return None
-        cut = self.cut("podcast_subscribers", "date", "aggregator", "feed", since=period.first)
-        latest = {(aggregator, feed): count for (_, aggregator, feed), count in sorted(cut.of(tenant, period).items())}
+        cut = self.cut("podcast_subscribers", "date", "feed", since=period.first)
+        owners = [tenant] if tenant is not None else cut.tenants
+        latest = {
+            (owner, feed): count for owner in owners for (_, feed), count in sorted(cut.own(owner, period).items())
+        }
         return sum(latest.values()) if latest else None
 
 
