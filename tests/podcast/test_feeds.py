@@ -288,3 +288,65 @@ def test_history_may_name_an_episode_by_its_title_or_its_file():
     book = counted(requests, history="old.csv", feeds=feed(item("https://pod.example/a/one.mp3")))
     totals = book.mart("episode_stats").groupby("episode_id")["unique_downloads"].sum().to_dict()
     assert totals == {"a/one": 12, "a/two": 1, "b/two": 1, "two": 100, "Another": 1000}
+
+
+def titled(book):
+    return {(row.tenant_id, row.episode_id): row.title for row in book.mart("podcast_episodes").itertuples()}
+
+
+def test_enclosures_on_a_cdn_match_whatever_else_does():
+    lines = [request(path=f"/{name}.mp3", size=600_000) for name in "ab"]
+    lines.append(request(path="/a.mp3").replace('"host":"pod.example"', '"host":"192.0.2.1"'))
+    for first_host in ("pod.example", "cdn.example"):
+        items = item(f"https://{first_host}/a.mp3", "a", "A"), item("https://cdn.example/b.mp3", "b", "B")
+        book = counted(lines, first_host, feeds=Path(feed(*items)).absolute())
+        assert titled(book) == {("default", "a"): "A", ("pod.example", "a"): "A", ("pod.example", "b"): "B"}
+        assert outcomes(book) == {"download": 3}
+
+
+def test_a_file_keeps_its_own_hosts_item_and_its_first_release():
+    encore = item("https://pod.example/a.mp3", "encore", "Encore", "09 Jun 2026")
+    guest = item("https://other.example/a.mp3", "guest", "Guest", "01 May 2026")
+    book = counted([request(path="/a.mp3")], feeds=feed(encore, guest, item("https://pod.example/a.mp3")))
+    assert episodes(book) == [("a", "Tides", "2026-06-01")]
+
+
+def test_each_format_of_an_episode_has_its_own_threshold(capfd):
+    lengths = {"mp4": 200_000_000, "mp3": 4_800_000}  # of ten minutes
+    feeds = [Path(feed(item(f"/a.{kind}", length=size))).rename(f"{kind}.xml") for kind, size in lengths.items()]
+    lines = [
+        request(address=f"198.51.100.{number}", path=f"/a.{kind}", size=600_000, length=size)
+        for number, (kind, size) in enumerate(lengths.items())
+    ]
+    assert outcomes(counted(lines, feeds=feeds)) == {"download": 1, "below threshold": 1}
+    assert "No enclosure" not in capfd.readouterr().err
+
+
+def test_a_file_that_is_encoded_again_under_a_new_prefix_has_its_new_bitrate():
+    counted([], feeds=feed(item("https://pod.example/a.mp3", length=14_400_000)))
+    line = request(path="/a.mp3", size=600_000, length=4_800_000)
+    assert outcomes(counted([line], feeds=feed(item("https://count.example/pod.example/a.mp3")))) == {"download": 1}
+
+
+def test_a_plus_in_an_enclosure_may_be_a_space():
+    book = counted([s3(Served(path="/Part 2.mp3"))], feeds=feed(item("https://audio.s3.amazonaws.com/Part+2.mp3")))
+    assert episodes(book) == [("Part 2", "Tides", "2026-06-01")]
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Australia/Sydney"])
+def test_a_date_with_no_sure_zone_is_the_day_as_written(zone, capfd):
+    dates = ["2026-06-01", "Mon, 01 Jun 2026", "Mon, 01 Jun 2026 02:00:00", "Mon, 1 June 2026 23:00:00 CEST", "soon"]
+    items = (item(f"/{n}.mp3", n, day=day).replace(" 08:00:00 GMT", "") for n, day in enumerate(dates))
+    Path("access.log").write_text("".join(request(path=f"/{n}.mp3") for n in range(len(dates))))
+    book = footfall.open(logs="access.log", rules="starter", timezone=zone, podcast={"feeds": feed(*items)})
+    book.count_downloads()
+    assert [day for _, _, day in sorted(episodes(book))] == ["2026-06-01"] * 4 + ["NaT"]
+    assert "no day of release for 1 episode, as in 'soon'" in capfd.readouterr().err
+
+
+def test_a_trial_before_the_move_does_not_end_the_history(capfd):
+    rows = (f"show,2026-06-0{day},one,100\n" for day in (1, 2, 3))
+    Path("old.csv").write_text("tenant,day,episode,downloads\n" + "".join(rows))
+    lines = [request(agent="curl/8.5.0"), request("2026-06-02 10:00", path="/"), request("2026-06-03 10:00")]
+    assert list(counted(lines, history="old.csv").mart("episode_stats")["unique_downloads"]) == [100, 100, 1]
+    assert "100 downloads on days that the logs cover" in capfd.readouterr().err

@@ -4,6 +4,7 @@ Measuring services, a CDN's host or a bucket's name may stand before the path th
 an enclosure's URL is tried.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -23,38 +24,52 @@ class Match(NamedTuple):
     enclosure: Enclosure
     file: str
     skipped: tuple[str, ...]  # the folders between the URL's last host and the path that is served
+    is_guess: bool  # the URL does not name the host that served it
+
+    @property
+    def tenant(self) -> str:
+        return self.file.partition(SEPARATOR)[0]
 
 
-def match_files(feeds: list[Feed], layout: Layout, served: Collection[str]) -> dict[str, Match]:
-    """By file, in the order in which each item named its files."""
-    tenants = {file.partition(SEPARATOR)[0] for file in served} - {DEFAULT_TENANT}
+def match_files(
+    feeds: list[Feed], layout: Layout, served: Collection[str], logged_tenants: set[str]
+) -> dict[str, list[Match]]:
+    """By file, in the order in which each item named its files. A file's first match is its earliest release."""
+    tenants = logged_tenants - {DEFAULT_TENANT}
     hosts = set(filter(_is_host, tenants)) or tenants  # the name of a bucket, or of a container, has no dot
+    direct = [list(_matches(feed, layout, served, ())) for feed in feeds]
+    named = [{match.tenant for match in matches} & hosts for matches in direct]
+    # Behind a CDN, the log has a host that the feed never names. Among several, it could be another show's.
+    unnamed = hosts.difference(*named)
     claims: dict[str, list[Match]] = defaultdict(list)
-    for feed in feeds:
-        matches = list(_matches(feed, layout, served, ()))
-        # Behind a CDN, the log has a host that the feed never names. Among several, it could be another show's.
-        if not matches and len(hosts) == 1:
-            matches = list(_matches(feed, layout, served, hosts))
-        for match in matches:
+    for feed, matches, own in zip(feeds, direct, named, strict=True):
+        others = own or (unnamed if len(unnamed) == 1 else ())
+        for match in [*matches, *(_matches(feed, layout, served, others) if others else ())]:
             claims[match.file].append(match)
-    found = {}
-    for file, rivals in claims.items():
-        best = min(rivals, key=lambda match: len(match.skipped))
-        # /a/one.mp3 and /b/one.mp3 have the same right to /one.mp3, so neither gets it.
-        ties = [match for match in rivals if len(match.skipped) == len(best.skipped)]
-        if all(match.skipped == best.skipped or match.item is best.item for match in ties):
-            found[file] = best
-    return found
+    return {file: best for file, rivals in claims.items() if (best := _best(rivals))}
+
+
+def _best(rivals: list[Match]) -> list[Match]:
+    """Several may be right: a file that is released again, or an episode in two formats."""
+    first = min(rivals, key=lambda match: (len(match.skipped), match.is_guess, match.item.released_us or math.inf))
+    ties = [
+        match
+        for match in rivals
+        if match.item is first.item or (len(match.skipped), match.is_guess) == (len(first.skipped), first.is_guess)
+    ]
+    # /a/one.mp3 and /b/one.mp3 have the same right to /one.mp3, so neither gets it.
+    return [first, *ties] if all(match.skipped == first.skipped or match.item is first.item for match in ties) else []
 
 
 def _matches(feed: Feed, layout: Layout, served: Collection[str], other_hosts: Collection[str]) -> Iterator[Match]:
     for item in feed.items:
         for enclosure in item.enclosures:
             tenants = set()
-            for (tenant, episode), skipped in _readings(enclosure.url, layout, other_hosts):
-                if join(tenant, episode) in served and tenant not in tenants:
-                    tenants.add(tenant)
-                    yield Match(feed, item, enclosure, join(tenant, episode), skipped)
+            for url in dict.fromkeys([enclosure.url, enclosure.url.replace("+", " ")]):  # S3 reads a plus as a space
+                for (tenant, episode), skipped in _readings(url, layout, other_hosts):
+                    if join(tenant, episode) in served and tenant not in tenants:
+                        tenants.add(tenant)
+                        yield Match(feed, item, enclosure, join(tenant, episode), skipped, bool(other_hosts))
 
 
 def _readings(

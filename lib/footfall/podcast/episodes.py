@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from footfall.core.errors import InputError
 from footfall.core.state import read_state, write_state
@@ -21,11 +21,19 @@ ASSUMED_MINUTE_BYTES = 960_000  # 128 kbit/s
 
 @dataclass(frozen=True)
 class Episode:
+    """In one of its formats."""
+
     title: str = ""
     released_us: int = 0
     minute_bytes: int = 0  # the header and one minute of audio
     basis: str = ""
     length: int = 0  # of the whole file
+
+
+class Threshold(NamedTuple):
+    needed: int  # the bytes that a window needs, unless the whole file is less
+    basis: str
+    length: int  # of the whole file, or 0
 
 
 class Catalogue:
@@ -51,8 +59,8 @@ class Catalogue:
             rows = marts.read(workspace, "podcast_episodes").to_pylist()
             self._served = {join(row["tenant_id"], row["episode_id"]) for row in rows}
         self._elsewhere: set[str] = set()
-        self._matches: dict[str, Match] = {}
-        self._episodes: dict[str, Episode] = {}
+        self._matches: dict[str, list[Match]] = {}
+        self._formats: dict[str, list[Episode]] = {}
         self._tenants: set[str] = set()
         self.same_as: dict[str, str] = {}  # for a file, the earlier one of the same GUID that names their episode
 
@@ -61,11 +69,11 @@ class Catalogue:
         self._served.update(served)
         self._elsewhere.update(elsewhere)
         self._tenants = {file.partition(SEPARATOR)[0] for file in self._served}
-        self._matches = match_files(self._feeds, self.layout, self._served | self._elsewhere)
-        self._episodes, self.same_as = {}, {}
+        self._matches = match_files(self._feeds, self.layout, self._served | self._elsewhere, self._tenants)
+        self._formats, self.same_as = {}, {}
         firsts: dict[tuple[str, str, str], str] = {}
-        for file, match in self._matches.items():
-            first = firsts.setdefault((file.partition(SEPARATOR)[0], match.feed.digest, match.item.guid), file)
+        for file, (match, *_) in self._matches.items():
+            first = firsts.setdefault((match.tenant, match.feed.digest, match.item.guid), file)
             if first != file:
                 self.same_as[file] = first
 
@@ -78,9 +86,9 @@ class Catalogue:
     def show_titles(self) -> dict[str, str]:
         """By tenant. One that has several shows is named for them all."""
         titles: dict[str, set[str]] = {}
-        for file, match in self._matches.items():
+        for match, *_ in self._matches.values():
             if match.feed.title:
-                titles.setdefault(file.partition(SEPARATOR)[0], set()).add(match.feed.title)
+                titles.setdefault(match.tenant, set()).add(match.feed.title)
         return {tenant: ", ".join(sorted(some)) for tenant, some in sorted(titles.items())}
 
     def other_names(self) -> dict[str, str]:
@@ -88,7 +96,7 @@ class Catalogue:
         named: dict[str, set[str]] = {}
         for file in self._served:
             tenant, episode = file.split(SEPARATOR)
-            title = match.item.title if (match := self._matches.get(file)) else ""
+            title = matches[0].item.title if (matches := self._matches.get(file)) else ""
             for name in (title, episode.rpartition("/")[2]):
                 named.setdefault(join(tenant, name.casefold()), set()).add(self.same_as.get(file, file))
         return {name: files.pop() for name, files in named.items() if len(files) == 1}
@@ -98,7 +106,8 @@ class Catalogue:
         if not self._served:
             return []
         tenant, _, episode = min(self._served).partition(SEPARATOR)
-        example, used = f"the episode {episode!r} of {tenant}", {match.feed.digest for match in self._matches.values()}
+        example = f"the episode {episode!r} of {tenant}"
+        used = {match.feed.digest for matches in self._matches.values() for match in matches}
         notes = [
             f"No enclosure in the feed {feed.name} matches a file that was served, such as {example}, so it gives no "
             "title, release date or bitrate. Check `podcast.feeds` and `podcast.media_path`."
@@ -113,27 +122,34 @@ class Catalogue:
         return notes
 
     def episode(self, file: str) -> Episode:
-        """The media file knows its bytes best, and the feed its title and date."""
-        if file not in self._episodes:
-            episode = Episode()
-            if match := self._matches.get(file):
-                item, stated = match.item, match.enclosure
-                episode = Episode(
-                    item.title, item.released_us, stated.minute_bytes, "one minute, by the feed", stated.length
-                )
-            if found := next(filter(None, map(self._read_media, self._media_files(file))), None):
-                own = Episode(**found)
-                episode = replace(
-                    own, title=episode.title or own.title, released_us=episode.released_us or own.released_us
-                )
-            self._episodes[file] = episode
-        return self._episodes[file]
+        return self._formats_of(file)[0]
 
-    def threshold(self, file: str) -> tuple[int, str]:
-        """The bytes that a window needs, unless the whole file is less, and the basis for them."""
+    def _formats_of(self, file: str) -> list[Episode]:
+        """An episode may be there as mp3, opus and video. Media files know its bytes best, and feeds its title."""
+        if file not in self._formats:
+            matches = self._matches.get(file, [])
+            told = Episode(matches[0].item.title, matches[0].item.released_us) if matches else Episode()
+            newest = {(one.feed.digest, Path(one.enclosure.url).suffix): one.enclosure for one in matches}
+            by_feeds = [
+                replace(told, minute_bytes=one.minute_bytes, basis="one minute, by the feed", length=one.length)
+                for one in newest.values()
+            ]
+            by_files = [
+                replace(own, title=told.title or own.title, released_us=told.released_us or own.released_us)
+                for found in filter(None, map(self._read_media, self._media_files(file)))
+                for own in [Episode(**found)]
+            ]
+            self._formats[file] = by_files or by_feeds or [told]
+        return self._formats[file]
+
+    def thresholds(self, file: str) -> list[Threshold]:
+        """One for each of its formats."""
+        return [Threshold(*self._needed(one), one.length) for one in self._formats_of(file)]
+
+    def _needed(self, episode: Episode) -> tuple[int, str]:
         if self._settings.threshold == "none":
             return 0, "no threshold"
-        if (episode := self.episode(file)).minute_bytes:
+        if episode.minute_bytes:
             return episode.minute_bytes, episode.basis
         if self._settings.threshold == "whole_file":
             return 1 << 62, "the whole file"

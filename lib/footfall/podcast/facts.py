@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.core import clock, engine
+from footfall.inputs.marks import Ints
 from footfall.inputs.times import days_of
-from footfall.podcast.episodes import Catalogue
+from footfall.podcast.episodes import Catalogue, Threshold
 from footfall.podcast.outcomes import Outcome
 from footfall.podcast.rows import CLIENT_FIELDS, LABELLED, PLACE_FIELDS, SEPARATOR, Labels, encoded, split
 from footfall.podcast.windows import Windows
@@ -98,13 +99,10 @@ def window_facts(
 def _judged(windows: Windows, zone: str, catalogue: Catalogue, labels: Labels) -> pa.Table:
     """One row for each window."""
     openers, length = windows.openers, windows.length
-    places, files = encoded(openers["file"])
-    described = [
-        (needed, labels.number(basis), labels.number(file.partition(SEPARATOR)[0]), catalogue.episode(file).length)
-        for file in (labels.texts[number] for number in files.to_pylist())
-        for needed, basis in [catalogue.threshold(file)]
-    ]
-    needed, basis, tenant, stated = (values.take(places) for values in np.array(described, np.int64).T)
+    places, numbers = encoded(openers["file"])
+    files = [labels.texts[number] for number in numbers.to_pylist()]
+    tenant = np.array([labels.number(file.partition(SEPARATOR)[0]) for file in files]).take(places)
+    needed, basis, stated = _thresholds(list(map(catalogue.thresholds, files)), places, length, labels)
     length = np.where(length > 0, length, stated)
     # An address must look the same all day in the zone, so both its UTC days use the later one's salt.
     midnight_us = windows.utc_day * clock.DAY_US
@@ -127,3 +125,12 @@ def _judged(windows: Windows, zone: str, catalogue: Catalogue, labels: Labels) -
         "is_counted": windows.covered >= np.where(length > 0, np.minimum(needed, length), needed),
     }
     return pa.table(columns)
+
+
+def _thresholds(by_file: list[list[Threshold]], places: Ints, length: Ints, labels: Labels) -> tuple[Ints, Ints, Ints]:
+    """For each window, that of the format whose length is nearest to the log's. With none there, the smallest."""
+    most = max(map(len, by_file))
+    padded = [[(one.needed, labels.number(one.basis), one.length) for one in (some * most)[:most]] for some in by_file]
+    needed, basis, stated = np.array(padded, np.int64).T
+    nearest = np.abs(stated[:, places] - length).argmin(axis=0)
+    return needed[nearest, places], basis[nearest, places], stated[nearest, places]

@@ -8,18 +8,23 @@ import hashlib
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
+from footfall.core import clock
 from footfall.core.errors import FootfallError, InputError
-from footfall.core.messages import say
+from footfall.core.messages import counted, say
 from footfall.core.state import read_state, write_state
 from footfall.inputs import files
 from footfall.workspace.folder import Workspace
 
 FEED_LIMIT_BYTES = 50 << 20
 _REMEDY = "Restore it from a backup. Or delete it, which forgets what the feeds no longer say."
+_SURE_ZONE = r"(?i)\d:\d\d[\d:.]* ?(?:Z|UTC?|GMT|[ECMP][SD]T|(?:GMT)?[+-]\d\d:?\d\d)(?: \(.*)?$"
+_DAY = r"\d{4}-\d\d-\d\d|\b\d\d? [A-Za-z]{3,9} \d{4}"
 
 
 @dataclass(frozen=True)
@@ -59,10 +64,10 @@ def read_feeds(workspace: Workspace) -> list[Feed]:
     # Without the workspace's own path, since it may be moved.
     by_key = {_digest(str(source).removeprefix(str(workspace.root)).encode()): source for source in named}
     known = {key: _restored(stored) for key, stored in read_state(memory, _REMEDY).items()}
-    feeds = {}
+    feeds, zone = {}, workspace.zone
     for key, source in by_key.items():
         old = known.get(key)
-        new = _from_file(source, old) if isinstance(source, Path) else _from_url(source, old)
+        new = _from_file(source, old, zone) if isinstance(source, Path) else _from_url(source, old, zone)
         # A show whose feed has moved, or has a new password, is known by its title.
         moved = (feed for other, feed in known.items() if other not in by_key and feed.title == new.title != "")
         earlier = old or next(moved, None)
@@ -83,20 +88,20 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _from_file(path: Path, old: Feed | None) -> Feed:
+def _from_file(path: Path, old: Feed | None, zone: str) -> Feed:
     if path.stat().st_size > FEED_LIMIT_BYTES:
         raise InputError(f"The feed {path} is over 50 MB.")
-    return _parsed(str(path), path.read_bytes(), old)
+    return _parsed(str(path), path.read_bytes(), old, zone)
 
 
-def _from_url(url: str, old: Feed | None) -> Feed:
+def _from_url(url: str, old: Feed | None, zone: str) -> Feed:
     from footfall.podcast.fetch import download
 
     host = re.match(r"\w+://(?:[^?#]*@)?([\w.-]*)", url)
     name = f"at {host[1] if host else 'an unknown host'}"
     try:
         content, etag = download(url, FEED_LIMIT_BYTES, old.etag if old else "")
-        return old if old and content is None else replace(_parsed(name, content or b"", old), etag=etag)
+        return old if old and content is None else replace(_parsed(name, content or b"", old, zone), etag=etag)
     except FootfallError as error:
         if not old:
             # Counting on would fix these days' figures with the wrong threshold.
@@ -108,7 +113,7 @@ def _from_url(url: str, old: Feed | None) -> Feed:
         return old
 
 
-def _parsed(name: str, content: bytes, old: Feed | None) -> Feed:
+def _parsed(name: str, content: bytes, old: Feed | None, zone: str) -> Feed:
     if old and old.digest == _digest(content):
         return old if old.name == name else replace(old, name=name)
     import feedparser
@@ -119,14 +124,29 @@ def _parsed(name: str, content: bytes, old: Feed | None) -> Feed:
         cause = parsed.get("bozo_exception", "it has no channel")
         raise InputError(f"The feed {name} is not an RSS or Atom feed: {cause}.")
     uses, items = Counter(entry.get("id") for entry in parsed.entries), {}
+    unread = []
     for entry in parsed.entries:
-        seconds, released = _seconds(entry.get("itunes_duration", "")), entry.get("published_parsed")
+        seconds = _seconds(entry.get("itunes_duration", ""))
         if enclosures := [_enclosure(one, seconds) for one in entry.get("enclosures", []) if one.get("href")]:
             # A GUID that was pasted into several items tells none of them apart.
             guid = entry["id"] if entry.get("id") and uses[entry["id"]] == 1 else enclosures[0].url
-            released_us = max(calendar.timegm(released), 0) * 1_000_000 if released else 0
+            if not (released_us := _released_us(entry, zone)) and entry.get("published", "").strip():
+                unread.append(entry["published"])
             items[guid] = Item(guid, " ".join(entry.get("title", "").split()), released_us, enclosures)
+    if unread:
+        say(f"The feed {name} gives no day of release for {counted(len(unread), 'episode')}, as in {unread[0][:60]!r}.")
     return Feed(name, " ".join(parsed.feed.get("title", "").split()), _digest(content), items=list(items.values()))
+
+
+def _released_us(entry: Any, zone: str) -> int:
+    """With no time, or no zone that is sure, the day is as written: feedparser would take such a date for UTC."""
+    text, instant = entry.get("published", "").strip(), entry.get("published_parsed")
+    if instant and re.search(_SURE_ZONE, text):
+        return max(calendar.timegm(instant), 0) * 1_000_000
+    with suppress(InputError):
+        if (written := re.search(_DAY, text)) and (day := clock.as_day(written[0])):
+            return max(clock.start_of(day, zone), 0)
+    return max(clock.start_of(date(*instant[:3]), zone), 0) if instant else 0
 
 
 def _enclosure(stated: dict[str, str], seconds: float) -> Enclosure:

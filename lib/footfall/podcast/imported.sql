@@ -1,9 +1,9 @@
 -- Another host's downloads, without those of the days that the logs cover.
--- A server's logs begin before a show moves to it, and say nothing of that show until then.
+-- A server's logs begin before a show moves to it, and say nothing of that show until its first download.
 WITH arrivals AS (
     SELECT tenant_id, min(date) - DATE '1970-01-01' AS first_day
     FROM funnel
-    WHERE outcome <> 'method or status'
+    WHERE outcome = 'download'
     GROUP BY ALL
 )
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.core import clock, engine
+from footfall.core.messages import counted, say
 from footfall.core.state import digest, read_state, write_state
 from footfall.inputs.tally import Tally, lines_table, save_lines
 from footfall.podcast import imported, subscribers
@@ -80,6 +81,9 @@ def publish(workspace: Workspace, store: Store, catalogue: Catalogue, history: p
     # History, the files of a GUID and the feeds' paths bear on any day, so a change in them publishes all.
     own_feeds = subscribers.own_feeds(workspace.settings.podcast)
     given = digest((filled.to_pydict(), sorted(catalogue.same_as.items()), own_feeds))
+    unused = (pc.sum(history["downloads"]).as_py() or 0) - (pc.sum(filled["amount"]).as_py() or 0)
+    if unused and given != done.get("given"):
+        say(f"`podcast.history` has {counted(unused, 'download')} on days that the logs cover, which are left out.")
     if is_whole and given != done.get("given"):
         is_whole, days = False, changed_days(state, 0)
         facts = store.read_facts(days)
