@@ -207,3 +207,10 @@ def test_the_days_of_the_first_release_show_whole(released):
         in_june = stats[(stats["tenant_id"] == tenant) & (stats["date"] >= "2026-06-01")]["unique_downloads"].sum()
         assert {number(table.foot["Total"][0]) for table in tables} == {in_june}
         assert number(figure(month, "All time")[0]) == downloads
+
+
+def test_every_chart_of_the_operator_can_be_shown_for_one_tenant():
+    reported(steady(range(1, 4)) + steady(range(1, 4), 5, show="other"), 3)
+    pages = footfall.open(date=june(3)).pages("podcast", where={"tenant": "show"})
+    shown = repr(pages.charts(*kind_named("podcast").full_layout().charts))
+    assert "show: one" in shown and "other" not in shown.replace("other ", "")

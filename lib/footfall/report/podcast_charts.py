@@ -83,8 +83,8 @@ def tenants(topic: PodcastFigures) -> Chart | None:
 
 
 def episodes_of_all(topic: PodcastFigures) -> Chart | None:
-    def name_of(key: tuple[str, str]) -> str:
-        tenant, episode = key
+    def name_of(key: Any) -> str:
+        tenant, episode = key if topic.tenant is None else (topic.tenant, key)
         title = topic.tables.episodes.get(tenant, {}).get(episode, [episode])[0]
         return f"{tenant}: {episode}" if title == episode else f"{tenant}: {title} ({episode})"
 

@@ -85,6 +85,8 @@ class PodcastFigures(Topic):
             keys = ["tenant", by] if by == "episode" and self.tenant is None else [by]
             rows = self.ask(["downloads"], keys, period=period)
             return {row[by] if len(keys) == 1 else (row["tenant"], row[by]): row["downloads"] for row in rows}
+        if self.tenant is not None and by == "tenant":
+            return {self.tenant: self.total(when)}
         if self.tenant is None and by in ("tenant", "episode"):
             each = {tenant: self.tables.by_episode.of(tenant, when) for tenant in self.tables.by_episode.tenants}
             if by == "tenant":
