@@ -99,8 +99,13 @@ def test_figures_say_that_they_lack_the_hits_that_were_loaded_last(command):
     book = footfall.open(hits=write("first.jsonl", day_of_hits()))
     book.load(), book.sessionise()
     command("load", write("late.jsonl", day_of_hits(first=100)))
-    for asked in (["metrics", "events"], ["report", "--out", "day.html"]):
-        assert "lack the hits that were loaded last" in command(*asked).err
+    for said in (
+        command("metrics", "events").err,
+        book.report("a.html").read_text(),
+        book.write_web_report().read_text(),
+    ):
+        assert "lack the hits that were loaded last" in said
     book.sessionise(), command("load", "late.jsonl")
+    assert "lack the hits" not in book.write_web_report().read_text()
     answer = command("metrics", "events")
     assert answer.rows == [{"events": "80"}] and "lack" not in answer.err

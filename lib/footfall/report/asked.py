@@ -40,8 +40,6 @@ def kinds_for(workspace: Workspace, scope: Scope, only: str | None = None, needs
         raise refusals[next(knowing, next(iter(refusals)))]
     if needs_data:
         _require_data(workspace, scope, kinds)
-    for note in out_of_date(workspace) if "web" in kinds else ():
-        say(note)
     return kinds
 
 
@@ -65,6 +63,8 @@ def charts_of(workspace: Workspace, scope: Scope, only: str | None, name: str | 
     charts: dict[str, Chart] = {}
     kinds = list(map(kind_named, kinds_for(workspace, scope, only, needs_data=len(scope.period) > 1)))
     for kind in kinds:
+        for note in out_of_date(workspace) if kind.subject == "web" else ():
+            say(note)
         with kind(workspace) as pages:
             layout = Layout(charts={name: None}) if name else kind.full_layout()
             for topic in pages.topics(scope):

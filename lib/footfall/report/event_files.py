@@ -10,6 +10,7 @@ from footfall.metrics.quality import Alert, problems
 from footfall.report import history, site
 from footfall.report.charts import Chart
 from footfall.report.headlines import Headline, headline
+from footfall.report.plots import Column
 from footfall.report.topics import Topic
 from footfall.sessions.rule import Rule
 from footfall.sessions.stored import stored_rule
@@ -41,9 +42,12 @@ class EventFiles(Topic):
         names |= {"sessions": "Sessions", "events": "Events"}
         return [headline(heading, partial(self._figure, name), self.days) for name, heading in names.items()]
 
+    @property
+    def _sessions(self) -> history.Series:
+        return {row["date"]: row["sessions"] for row in self._rows}
+
     def _trend(self) -> Chart | None:
-        series = {row["date"]: row["sessions"] for row in self._rows}
-        return history.trend("Sessions by day", self.column("sessions"), series, self.days)
+        return history.trend("Sessions by day", self.column("sessions"), self._sessions, self.days)
 
     CHARTS = {"event_trend": _trend}
 
@@ -51,7 +55,11 @@ class EventFiles(Topic):
         return [self.days.reach or site.lacking("events", self.period)]
 
     def alerts(self) -> list[Alert]:
-        return problems(self.workspace, "events", self.period)
+        alerts, column = problems(self.workspace, "events", self.period), Column("sessions in event files")
+        if len(self.period) == 1:
+            unusual = history.unusual(column, self._sessions, self.period.last, self.days, parts=lambda _: {})
+            alerts += [Alert("note", unusual)] if unusual else []
+        return alerts
 
     def method(self) -> list[str]:
         return [in_words(stored_rule(self.workspace))]

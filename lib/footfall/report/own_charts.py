@@ -1,11 +1,13 @@
 """Charts that a notebook defines for itself, from any metrics."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 from footfall.metrics import ask
 from footfall.report import history
 from footfall.report.charts import Chart, ranking
+from footfall.report.plots import Column
 from footfall.report.topics import Topic
 from footfall.report.words import format_value
 
@@ -20,19 +22,23 @@ class Ranking:
     def __call__(self, topic: Topic) -> Chart | None:
         if not topic.days.present:
             return None
-        # A rate is worked out from its parts, so that the row for the others has one too.
-        columns = [
-            column._replace(amount="converting_sessions", per="sessions")
-            if column.amount == "conversion_rate"
-            else column
-            for column in map(topic.column, self.metrics)
-        ]
+        columns = [self._column(topic, metric) for metric in self.metrics]
         wanted = list(dict.fromkeys(name for column in columns for name in (column.amount, column.per) if name))
         rows = topic.ask(wanted, self.by, self.model)
         amounts = {self._label(row): {name: row[name] for name in wanted} for row in rows}
         label, (total,) = " and ".join(self.by).replace("_", " ").capitalize(), topic.ask(wanted)
+        if "currency" in self.by:  # currencies are never added together
+            total |= {column.amount: math.nan for column in columns if column.style == "money"}
         note = "The total is the whole period's. Where rows overlap or leave some out, they do not add up to it."
         return ranking(self.title, label, columns, amounts, note, unnamed="None or unknown", total=total)
+
+    def _column(self, topic: Topic, metric: str) -> Column:
+        if "currency" in self.by:
+            return Topic.column(topic, metric)  # with no currency in its heading
+        if metric == "conversion_rate" and "currency" not in topic.scope.segment.dimensions:
+            # It is worked out from its parts, so that the row for the others has one too.
+            return topic.column(metric)._replace(amount="converting_sessions", per="sessions")
+        return topic.column(metric)
 
     def _label(self, row: dict[str, Any]) -> str:
         parts = [str(row[name]) if row[name] is not None else "" for name in self.by]

@@ -19,7 +19,7 @@ from footfall.report.topics import Topic
 from footfall.report.web_tables import WebTables
 from footfall.report.web_traffic import Traffic
 from footfall.sessions.stored import stored_rule
-from footfall.web.built import read_built
+from footfall.web.built import out_of_date, read_built
 from footfall.workspace import marts
 
 
@@ -80,5 +80,5 @@ class WebPages(Kind):
             for day, state in [*states.items(), *quality.marks(workspace, source).items()]:
                 by_day[day].append(state)
         settings = workspace.settings
-        whole = [built.built_as, built.method, built.usual_funnel, self._tables.with_hosts]
+        whole = [built.built_as, built.method, built.usual_funnel, self._tables.with_hosts, out_of_date(workspace)]
         return [whole, stored_rule(workspace), settings.web], {day: marks for day, marks in by_day.items() if day}

@@ -88,7 +88,16 @@ def _goals(web: WebFigures) -> Chart | None:
 
 def _funnel(web: WebFigures) -> Chart | None:
     chart = journeys.funnel_chart(web.table("funnel"))
-    return chart if any(chart.series(1)[1:]) else None  # if nobody takes its first step, it does not describe this site
+    if not any(chart.series(1)[1:]):  # if nobody takes its first step, it does not describe this site
+        return None
+    steps = [row[0] for row in chart.body[1:]]
+    if web.workspace.settings.web.funnel or not web.sells or chart.series(1)[-1]:
+        return chart
+    # A shop whose cart and checkout have other paths than the usual ones would seem to sell nothing.
+    recent = history.looking_back(web.period)
+    paths = marts.read(web.workspace, "pages", recent.first, recent.last, ["date", "path"])["path"].unique().to_pylist()
+    taken = [step for step in steps if not step.startswith("/") or step in paths]
+    return chart if taken == steps else journeys.Funnel(chart.title, tuple(taken))(web)
 
 
 def _retention(web: WebFigures) -> Chart:

@@ -21,7 +21,7 @@ from footfall.report.web_figures import WebFigures
 from footfall.report.web_tables import sums
 from footfall.report.words import days_named
 from footfall.sessions.rule import Rule
-from footfall.web.built import read_built
+from footfall.web.built import out_of_date, read_built
 from footfall.workspace import marts
 
 _SALES = ("purchases", "revenue", "refunds")
@@ -46,7 +46,8 @@ class Traffic(WebFigures):
 
     def alerts(self) -> list[Alert]:
         unusual = self._unusual(self.period.last) if len(self.period) == 1 else []
-        return problems(self.workspace, "hits", self.period) + [Alert("note", text) for text in unusual]
+        stale = [Alert("warn", text) for text in out_of_date(self.workspace)]
+        return [*stale, *problems(self.workspace, "hits", self.period), *(Alert("note", text) for text in unusual)]
 
     def notes(self) -> list[str]:
         if not self.days.present:
@@ -61,6 +62,8 @@ class Traffic(WebFigures):
                 + " An order counts in full for each product in it."
                 * ("items" in owners)
             )
+        if "currency" in self.scope.segment.dimensions:
+            notes.append("A rate is taken over all sessions, whether or not they paid in the currency.")
         if self.days.estimated:
             notes.append(f"These are estimates, from a sample of {settings.sample:.2%} of visitors.")
         if len(self.period) == 1 and self.scope.is_whole("counter") and marts.has(self.workspace, "people"):
