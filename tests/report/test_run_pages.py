@@ -8,11 +8,14 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
+import footfall
 from footfall.report.editor import kind_named
 from footfall.run.parameters import OF_A_PAGE
+from footfall.run.record import RunRecord
 from footfall.workspace.folder import shipped
 from support.hits import day_of_hits, write
 from support.reading import Page, files_in
+from support.shows import june, plays, reported
 
 DAY = ["--date", "2026-06-01"]
 
@@ -63,6 +66,7 @@ def test_a_failure_shows_on_the_index_a_refusal_leaves_no_trace_and_a_renamed_st
     run("run", "--events", "events.csv", *DAY)
     day = Page("reports/2026-06-01")
     assert day.links["old"] == "notebook-old.html" and "no usable time" in day.alerts[0]
+    assert "as it was when it ran" in Page("reports/2026-06-01/notebook-old.html").text
     listing = Page(Path("reports/2026-06-01") / day.links["The run's notebooks"])
     assert "1 session" in Page(Path("reports/2026-06-01/notebooks") / listing.links["02_sessionise"]).text
 
@@ -71,10 +75,32 @@ def test_a_failure_shows_on_the_index_a_refusal_leaves_no_trace_and_a_renamed_st
     assert files_in("reports") == before and not Path("reports/2026-07-01").exists()
 
     run("run", "--events", "gone.csv", "--date", "2026-06-02", status=2)
-    assert "The last run failed" in Page("reports").alerts[0] and "gone.csv" in Page("reports").alerts[0]
+    assert "The stage sessionise failed" in Page("reports").alerts[0] and "gone.csv" in Page("reports").alerts[0]
 
     Path("notebooks/07_old.ipynb").rename("notebooks/07_new.ipynb")
     run("run", "--events", "events.csv", *DAY)
     assert "failed" not in Page("reports").text
     assert "new" in Page("reports/2026-06-01").links and "old" not in Page("reports/2026-06-01").links
     assert not list(Path("reports").rglob("*old*"))
+
+
+def test_a_failure_stays_on_the_pages_of_its_own_days(command):
+    reports = reported(plays(1, 5) + plays(20, 5), 1, 20)
+    workspace = footfall.open().workspace
+    RunRecord(workspace, [june(20)], is_whole=False).stage("podcast_count", status="failed", detail="no disk")
+    RunRecord(workspace, [june(1)], is_whole=False).end("ok")
+    reported([], 1)
+    assert "no disk" in Page(reports / "2026-06-20").alerts[0] and "no disk" not in Page(reports / "2026-06-01").text
+
+
+@pytest.mark.slow
+def test_a_renamed_report_notebook_still_makes_the_pages(command):
+    command("init", ".", "--rules", "starter")
+    write("hits.jsonl", day_of_hits())
+    notebook = nbformat.read("notebooks/04_web_report.ipynb", 4)
+    notebook.cells.insert(-1, new_code_cell('pages.note("Prices include VAT.")'))
+    nbformat.write(notebook, "notebooks/04_shop_report.ipynb")
+    Path("notebooks/04_web_report.ipynb").unlink()
+    run("run", "--hits", "hits.jsonl", *DAY)
+    run("report", "--out", "asked.html")
+    assert "include VAT" in Page("reports/2026-06-01").text and "include VAT" in Page("asked.html").text

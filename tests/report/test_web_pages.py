@@ -12,6 +12,7 @@ import footfall
 from footfall.core import atomic
 from support.hits import visit, write
 from support.reading import Page, files_in
+from support.shows import june, plays, reported
 
 DAYS = [date(2026, 5, 1) + timedelta(offset) for offset in range(45)]
 LAST = DAYS[-1]  # Sunday 14 June
@@ -243,3 +244,39 @@ def test_pages_that_a_full_disk_cut_short_are_completed_by_the_next_run(shop, tm
             book.write_web_report()
     book.write_web_report()
     assert files_in(book.workspace.reports) == expected
+
+
+def test_the_usual_funnel_leaves_out_paths_that_the_shop_does_not_have(tmp_path):
+    hits = day_in_the_shop(LAST)
+    hits += [visit(hour + 1, f"{LAST}T{hour:02}:11", next(WATCH), EventType="add_to_cart") for hour in range(8)]
+    funnel = page_of(publish(tmp_path, hits), str(LAST)).tables["Funnel"]
+    assert [(step, cells[0]) for step, cells in funnel.body.items()][1:] == [("add_to_cart", "8"), ("purchase", "6")]
+
+
+def test_a_ranking_by_currency_adds_no_currencies_together(tmp_path):
+    hits = [*day_in_the_shop(LAST), visit(24, f"{LAST}T23:12", next(WATCH), "/thanks", **order(500, "NOK"))]
+    book = publish(tmp_path, hits)
+    pages = book.pages("web")
+    pages.ranking("Paid in", ["revenue", "conversion_rate"], by="currency"), pages.publish()
+    table = page_of(book, str(LAST)).tables["Paid in"]
+    assert table.headings[1] == "Revenue" and table.foot["Total"][0] == "–"
+    assert (table.body["EUR"], table.body["NOK"]) == (["60.00", "25.0%"], ["500.00", "4.2%"])
+    assert "over all sessions" in repr(book.pages("web", where={"currency": "NOK"}).headlines("conversion_rate"))
+
+
+def test_a_collapse_in_event_files_is_unusual(tmp_path):
+    sessions = {day: range(0, 1440, 480 if day == DAYS[-2] else 12) for day in DAYS}
+    rows = [f"v{minute},{day} {minute // 60:02}:{minute % 60:02}" for day in DAYS for minute in sessions[day]]
+    events = write(tmp_path / "events.csv", ["visitor,time", *rows])
+    book = footfall.open(tmp_path, events=events, date_from=DAYS[-3], date_to=DAYS[-2])
+    book.sessionise(), book.write_web_report()
+    assert page_of(book, str(DAYS[-3])).alerts == []
+    (alert,) = page_of(book, str(DAYS[-2])).alerts
+    assert "3 sessions in event files" in alert and "120" in alert
+
+
+def test_the_index_says_that_an_input_has_stopped(command):
+    publish(".", day_in_the_shop(june(1)))
+    index = Page(reported(plays(1, 5) + plays(3, 5), 3))
+    assert index.headlines["Downloads"] == "5" and "Sessions" not in index.headlines
+    assert "No hits on this day" in index.text

@@ -9,7 +9,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 import footfall
 from conftest import ROOT
-from footfall.run.plan import parameters_for, plan_of
+from footfall.run.plan import Step, parameters_for, plan_of
 from support.logs import counted, request
 
 pytestmark = pytest.mark.usefixtures("command")
@@ -143,14 +143,15 @@ def test_a_runs_settings_hold_and_it_says_where_a_cell_differs(site, left, capfd
     capfd.readouterr()
     plan_of(workspace)
     assert capfd.readouterr().err.startswith(f"06_podcast_report.ipynb sets `{left.split()[0]}` in its parameters cell")
-    given = parameters_for(workspace, notebook)
+    given = parameters_for(workspace, Step(notebook))
     assert begin(cell, injected(**given)).settings == workspace.settings
     assert [given[name] for name in ("period", "where", "out")] == [None] * 3
 
 
 def test_a_run_leaves_a_notebooks_own_parameters_alone(site):
     notebook = saved(site / "notebooks/07_mine.ipynb", "workspace = date = None\nsessions = 120\nperiod = '7d'")
-    given = parameters_for(footfall.open(site, sessions={"gap": "10m"}, date="2026-06-01").workspace, notebook)
+    workspace = footfall.open(site, sessions={"gap": "10m"}, date="2026-06-01").workspace
+    given = parameters_for(workspace, Step(notebook))
     assert given.keys().isdisjoint({"sessions", "period"}) and given["date"] == "2026-06-01"
     assert begin("workspace = None\nsessions = 120", injected(**given)).settings.sessions.gap == "10m"
 

@@ -71,3 +71,30 @@ def test_a_day_with_lines_and_no_download_is_not_stale(command):
     book = counted([request(earlier), request(yesterday, path="/feed.xml")])
     RunRecord(book.workspace, book.days, is_whole=True).end("ok")
     assert command("status", "--check").err == ""
+
+
+def test_a_failure_stands_until_its_own_stage_succeeds(command):
+    book = ran(stage="failed")
+    other = RunRecord(book.workspace, book.days, is_whole=True)
+    other.stage("load", status="ok", detail=""), other.end("ok")
+    assert "The stage podcast_count failed" in command("status", "--check", status=1).err
+    ran()
+    assert command("status", "--check").err == ""
+
+
+@pytest.mark.parametrize(
+    ("notebook", "text", "said"),
+    [
+        (None, "", "The stage podcast_count failed"),
+        ("07_mine.ipynb", "<<<<<<< HEAD", "The stage mine failed"),
+        ("06_podcast_report.ipynb", '{"cells": []}', "would write no page"),
+    ],
+)
+def test_a_run_that_cannot_start_is_on_record(command, notebook, text, said):
+    ran()
+    Path("notebooks").mkdir()
+    Path("today.log").write_text(request(clock.now()))
+    if notebook:
+        Path("notebooks", notebook).write_text(text)
+    command("run", "--rules", "starter", "--logs", "today.log" if notebook else "gone.log", status=2)
+    assert said in command("status", "--check", status=1).err

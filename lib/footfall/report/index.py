@@ -69,13 +69,12 @@ def _entry(period: Period, summary: Mapping[str, Any]) -> Entry:
 
 
 def _of_the_run(workspace: Workspace, run: Mapping[str, Any]) -> list[Trouble]:
-    notebooks = f"{run['days'][-1]}/notebooks/index.html" if run else ""
-    link = notebooks if run and (workspace.reports / notebooks).exists() else ""
-    stages = [
-        Trouble("fail", f"The stage {name} failed when it last ran, so figures may be stale: {stage['detail']}", link)
-        for name, stage in run.get("stages", {}).items()
-        if stage["status"] == "failed"
-    ]
+    stages = []
+    for name, stage in run.get("stages", {}).items():
+        if stage["status"] == "failed":
+            link = f"{stage.get('days', run['days'])[-1]}/notebooks/index.html"
+            text = f"The stage {name} failed when it last ran, so figures may be stale: {stage['detail']}"
+            stages.append(Trouble("fail", text, link if (workspace.reports / link).exists() else ""))
     if stages or run.get("status") not in ("failed", "stopped") or run.get("is_refused"):
         return stages
     return [Trouble("fail", f"The last run {run['status']}, so figures may be stale. {run['error']}".strip())]

@@ -5,7 +5,7 @@ the other pages and the last run.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -120,7 +120,7 @@ def assemble(workspace: Workspace) -> None:
                 write_state(folder / _SUMMARY, found[period] | {"frame": frame})
         listed = {period: summary for period, summary in found.items() if not strays.is_future(period.first)}
         if newest := [period for period in listed if len(period) == 1][-1:]:
-            latest = read_parts(folder_of(workspace, newest[0]))
+            latest = _with_empty(read_parts(folder_of(workspace, newest[0])), inputs, newest[0])
             pages.write(workspace.reports / "index.html", index.compose(workspace, listed, latest, run))
 
 
@@ -148,12 +148,11 @@ def _link_name(period: Period) -> str:
 
 def _failures(run: Mapping[str, Any], period: Period) -> list[list[str]]:
     """A page must not look sound when a stage behind it has failed. A failed check is on the days that it concerns."""
-    first, last = map(date.fromisoformat, run.get("days", ["0001-01-01"] * 2))
-    if period.last < first or last < period.first:
-        return []
     return [
         ["fail", f"The stage {name} failed, so figures here may be stale or missing: {stage['detail']}"]
-        for name, stage in run["stages"].items()
+        for name, stage in run.get("stages", {}).items()
+        for first, last in [stage.get("days", run["days"])]
+        if first <= str(period.last) and str(period.first) <= last
         if stage["status"] == "failed" and not stage["detail"].startswith(CHECKS_FAILED)
     ]
 
@@ -162,7 +161,8 @@ def _with_empty(parts: dict[str, Part], inputs: list[str], period: Period) -> di
     """An input that ended before the period, or began after it, has no part of its own."""
     for name in inputs:
         _, title, records = INPUTS[name]
-        parts.setdefault(name, Part.of(Section(title, notes=[lacking(records, period)])))
+        empty = Part.of(Section(title, notes=[lacking(records, period)]))
+        parts.setdefault(name, replace(empty, headlines=empty.html))  # so the index says it too
     return {name: parts[name] for name in ORDER if name in parts}
 
 

@@ -21,10 +21,11 @@ class Step:
     """A stage, and the notebook that runs it."""
 
     notebook: Path
+    stands_for: str = ""  # a shipped stage, whose notebook was renamed
 
     @property
     def name(self) -> str:
-        return re.sub(r"^\d+[_ -]*(?=.)", "", self.notebook.stem)
+        return self.stands_for or re.sub(r"^\d+[_ -]*(?=.)", "", self.notebook.stem)
 
     @property
     def stage(self) -> Stage:
@@ -42,6 +43,11 @@ class Step:
     def is_report(self) -> bool:
         return self.name in ("web_report", "podcast_report")
 
+    def check_notebook(self) -> None:
+        code = _code_of(read_notebook(self.notebook))
+        if self.is_report and not re.search(r"\.(publish|write_\w+_report)\(", code):
+            raise InputError(f"{self.notebook.name} would write no page. End it with `pages.publish(out)`.")
+
 
 def read_notebook(path: Path) -> dict[str, Any]:
     try:
@@ -50,6 +56,10 @@ def read_notebook(path: Path) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is not a notebook. Mend it, or move it out of the folder.") from None
     return dict(notebook)
+
+
+def _code_of(notebook: dict[str, Any]) -> str:
+    return "\n".join("".join(cell["source"]) for cell in notebook["cells"] if cell.get("cell_type") == "code")
 
 
 def digest_of(notebook: dict[str, Any]) -> str:
@@ -78,7 +88,7 @@ def plan_of(workspace: Workspace, only: Sequence[str] = ()) -> list[Step]:
 
 
 def parameters_for(
-    workspace: Workspace, notebook: Path, params: Path | None = None, day: date | None = None, **of_page: Any
+    workspace: Workspace, step: Step, params: Path | None = None, day: date | None = None, **of_page: Any
 ) -> dict[str, Any]:
     """What to inject into a notebook, so that it has the workspace's settings and none from its parameters cell.
 
@@ -86,7 +96,6 @@ def parameters_for(
     """
     settings = workspace.settings.parameters() | ({"params": str(params.absolute())} if params else {})
     settings |= {} if workspace.settings.date_to else {"date": str(day or workspace.reported_days()[0])}
-    step = Step(notebook)
     cell, left = _parameters_cell(step), _settings_left(workspace, step)
     # `begin` reads the settings from one parameter. They also come one by one, for the notebook's own code.
     singly = {name: value for name, value in settings.items() if name in left or name not in cell}
@@ -96,8 +105,16 @@ def parameters_for(
 
 
 def _parameters_cell(step: Step) -> dict[str, Any]:
-    tagged = (cell for cell in read_notebook(step.notebook)["cells"] if _is_for_parameters(cell))
+    tagged = (cell for cell in _readable(step.notebook)["cells"] if _is_for_parameters(cell))
     return parameters.assigned("".join(next(tagged, {"source": ""})["source"]))
+
+
+def _readable(path: Path) -> dict[str, Any]:
+    """A broken notebook is planned like an empty one, so that it fails as a stage, and is on record."""
+    try:
+        return read_notebook(path)
+    except InputError:
+        return {"cells": []}
 
 
 def _is_for_parameters(cell: dict[str, Any]) -> bool:
@@ -127,7 +144,8 @@ def _steps_by_name(workspace: Workspace) -> dict[str, Step]:
     for step in map(Step, sorted(workspace.notebooks.glob("[!._]*.ipynb"))):
         if re.search(r"^explore|^Untitled|-Copy\d*$", step.notebook.stem):
             continue
-        notebook = read_notebook(step.notebook)
+        notebook = _readable(step.notebook)
+        step = _as_renamed_report(workspace, step, notebook)
         has_parameters = any(map(_is_for_parameters, notebook["cells"]))
         if not has_parameters and not step.notebook.name[0].isdigit():
             say(f"{step.notebook.name} is not run: it has no `parameters` cell, and its name starts with no number.")
@@ -137,3 +155,12 @@ def _steps_by_name(workspace: Workspace) -> dict[str, Step]:
         elif step.is_own or notebook.get("metadata", {}).get("footfall") != digest_of(notebook):
             found[step.name] = step
     return found
+
+
+def _as_renamed_report(workspace: Workspace, step: Step, notebook: dict[str, Any]) -> Step:
+    """Or else the shipped notebook would run too, and write over the pages of the user's copy."""
+    kind = re.search(r"\.pages\(.(web|podcast)\b", _code_of(notebook))
+    is_copy = step.is_own and "footfall" in notebook.get("metadata", {})
+    if is_copy and kind and not any(workspace.notebooks.glob(f"*{kind[1]}_report.ipynb")):
+        return Step(step.notebook, f"{kind[1]}_report")
+    return step

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from footfall.core import atomic, temporary
 from footfall.core.errors import InputError
+from footfall.core.messages import say
 from footfall.report.asked import kinds_for
 from footfall.report.editor import kind_named
 from footfall.report.scope import Scope
@@ -21,6 +22,8 @@ def write_report(workspace: Workspace, scope: Scope, out: Path, params: Path | N
             if step.notebook.parent == workspace.notebooks and _writes_one_page(step.notebook):
                 _execute(workspace, step, scope, folder, params)
             else:  # the shipped notebooks list every chart, so no kernel is needed
+                if not step.is_shipped:
+                    say(f"{step.notebook.name} has no parameter `out`, so this page has the usual charts.")
                 with kind(workspace) as pages:
                     pages.write_alone(kind.full_layout(), scope, folder)
         if not (folder / "index.html").exists():
@@ -38,6 +41,6 @@ def _execute(workspace: Workspace, step: Step, scope: Scope, folder: Path, param
 
     where = [f"{one.dimension}{'!' * one.is_negated}={value}" for one in scope.segment for value in one.values]
     page = {"period": str(scope.period), "where": where, "out": str(folder)}
-    given = parameters_for(workspace, step.notebook, params, scope.period.last, **page)
+    given = parameters_for(workspace, step, params, scope.period.last, **page)
     with kernels(workspace.root, [step]) as pool:
         pool.execute(step, folder / step.notebook.name, given)

@@ -17,14 +17,14 @@ from footfall.workspace.folder import Workspace
 def run(workspace: Workspace, only: Sequence[str] = (), params: Path | None = None) -> Path | None:
     """Returns the last reported day's page, if a stage wrote one."""
     days, steps = workspace.reported_days(), plan_of(workspace, only)
-    # The days are fixed here, so that all stages agree even if midnight passes.
-    parameters = {step: parameters_for(workspace, step.notebook, params, days[0]) for step in steps}
     folder, reports = workspace.report(days[-1]), any(step.stage.writes_pages for step in steps)
     with workspace.lock("run"):
         record, is_refused = RunRecord(workspace, days, is_whole=not only), False
         try:
             for step in steps:
-                step.stage.check_inputs(workspace)
+                _check(workspace, step, record)
+            # The days are fixed here, so that all stages agree even if midnight passes.
+            parameters = {step: parameters_for(workspace, step, params, days[0]) for step in steps}
             if not only:
                 run_pages.clear_notebooks(folder, but=[step.notebook.name for step in steps])
             executed, failures = _execute(workspace, folder, parameters, record)
@@ -45,6 +45,16 @@ def run(workspace: Workspace, only: Sequence[str] = (), params: Path | None = No
         record.end("ok")
         site.assemble(workspace)
     return workspace.report(site.days_with_pages(workspace, days)[-1]) / "index.html" if reports else None
+
+
+def _check(workspace: Workspace, step: Step, record: RunRecord) -> None:
+    """Before any kernel starts."""
+    try:
+        step.stage.check_inputs(workspace)
+        step.check_notebook()
+    except InputError as error:
+        record.stage(step.name, status="failed", seconds=0, detail=str(error))
+        raise
 
 
 def _execute(
