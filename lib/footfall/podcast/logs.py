@@ -24,7 +24,7 @@ from footfall.podcast.headers import HeaderReader, Headers, first_columns
 from footfall.podcast.outcomes import Fault, Outcome, Sorted, Sorter
 from footfall.workspace.folder import Workspace
 
-BLOCK_BYTES = 30 << 20
+BLOCK_BYTES, BLOCK_LINES = 30 << 20, 110_000
 _CAUSES = {
     Fault.NO_TIME: "its access lines have no usable time. In a Caddyfile, remove `time_key` from the log's format.",
     Fault.NO_ADDRESS: "its access lines have no address, so listeners cannot be told apart. Log the client's address: "
@@ -76,11 +76,9 @@ class Logs:
 
         def unread() -> Iterator[Block]:
             for reading in self.intake.readings():
-                # Each block has a fixed cost, so a log that is long enough to keep the cores busy gets larger ones.
-                is_long = reading.content.status.st_size > 8 * engine.WORKERS * BLOCK_BYTES
                 last = Piece(reading, 0, reading.start, False)
                 with self._leaving(reading.path):
-                    for block in blocks.from_lines(self.intake, reading, 2 * BLOCK_BYTES if is_long else BLOCK_BYTES):
+                    for block in blocks.from_lines(self.intake, reading, _block_bytes(reading.content)):
                         last = block.pieces[0]
                         yield block
                     if not last.is_last:
@@ -144,6 +142,13 @@ class Logs:
             is_unique = found.has_id | _are_unique(found)
             yield intake.sift(block.pieces, found.written_us, found.mark, is_unique, is_record), found
             progress.add(len(is_record))
+
+
+def _block_bytes(log: Content) -> int:
+    """A block costs a fixed time, and memory for each line. So a long log of long lines gets larger ones."""
+    is_long = log.status.st_size > 8 * engine.WORKERS * BLOCK_BYTES  # enough to keep the cores busy
+    line_bytes = len(log.opening) // (log.opening.count(b"\n") + 1)
+    return min(2 * BLOCK_BYTES if is_long else BLOCK_BYTES, BLOCK_LINES * max(line_bytes, 1))
 
 
 def _have_known_ids(found: Sorted, memory: Memory) -> Flags:
