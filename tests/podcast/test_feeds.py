@@ -14,7 +14,7 @@ import pytest
 import footfall
 from footfall.podcast import feeds, fetch
 from footfall.workspace import marts
-from support.log_formats import Served, s3
+from support.log_formats import Served, combined, s3
 from support.logs import counted, outcomes, request
 
 pytestmark = pytest.mark.usefixtures("command")
@@ -350,3 +350,40 @@ def test_a_trial_before_the_move_does_not_end_the_history(capfd):
     lines = [request(agent="curl/8.5.0"), request("2026-06-02 10:00", path="/"), request("2026-06-03 10:00")]
     assert list(counted(lines, history="old.csv").mart("episode_stats")["unique_downloads"]) == [100, 100, 1]
     assert "100 downloads on days that the logs cover" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("kinds", [["mp3", "opus"], ["opus", "mp3", "mp4"], ["mp4"]])
+def test_a_log_without_lengths_takes_each_threshold_from_the_paths_ending(kinds):
+    lengths = {"mp4": 200_000_000, "mp3": 9_600_000, "opus": 1_200_000}  # of ten minutes
+    feeds = [Path(feed(item(f"/a.{kind}", length=lengths[kind]))).rename(f"{kind}.xml") for kind in kinds]
+    sizes = enumerate([300_000, 5_000_000])
+    lines = [combined(Served(address=f"198.51.100.{n}", path="/a.mp3", size=size)) for n, size in sizes]
+    assert outcomes(counted(lines, feeds=feeds)) == {"download": 1, "below threshold": 1}
+
+
+def test_a_stray_host_does_not_take_the_feed_away():
+    lines, cdn = [request(path="/a.mp3", size=600_000)], feed(item("https://cdn.example/a.mp3"))
+    assert outcomes(counted(lines, feeds=cdn)) == {"download": 1}
+    lines.append(request("2026-06-01 11:00", path="/a.mp3", size=4096).replace("pod.example", "mail.example"))
+    book = counted(lines, feeds=cdn)
+    assert outcomes(book)["download"] == 1 and titled(book)["pod.example", "a"] == "Tides"
+
+
+def test_a_host_with_other_paths_is_no_rival_for_a_feed():
+    lines = [request(path="/a.mp3"), request(path="/b.mp3").replace("pod.example", "other.example")]
+    assert titled(counted(lines, feeds=feed(item("https://cdn.example/a.mp3"))))["pod.example", "a"] == "Tides"
+
+
+def test_a_blogs_feed_is_not_that_of_the_show_whose_feed_is_named(server):
+    feed(item("https://pod.example/one.mp3"))
+    fetches = [(f"/{SECRET}", 20), ("/feed/", 500)]
+    lines = [combined(Served(path=path, agent=f"Feedly/1.0 ({number} subscribers)")) for path, number in fetches]
+    book = counted([*lines, combined(Served(path="/one.mp3"))], feeds=server.url)
+    assert book.metrics("subscribers", where="tenant=default")["subscribers"][0] == 20
+
+
+def test_history_is_not_given_to_a_namesake_of_an_episode_that_was_never_served():
+    Path("old.csv").write_text("tenant,day,episode,downloads\npod.example,2026-05-01,Tides,450\n")
+    items = (item(f"https://pod.example/{season}/one.mp3", season) for season in ("s1", "s2"))
+    book = counted([request(path="/s2/one.mp3")], history="old.csv", feeds=feed(*items))
+    assert book.mart("episode_stats").groupby("episode_id")["unique_downloads"].sum()["s2/one"] == 1

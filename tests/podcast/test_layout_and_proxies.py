@@ -198,6 +198,10 @@ def test_one_tenant_under_two_hosts(command):
     [
         ([request(status=302, size=0), request(path="/")], ["1 method or status", "/show/one.mp3", "only redirects"]),
         ([request(path="/", size=9), request(path="/get/12")], ["2 not media", "/get/12", "podcast.media_path"]),
+        ([request(path="/v/a.mp4"), request(status=404)], ["/v/a.mp4", "name videos"]),
+        ([request(agent="Amazon CloudFront")], ["1 bot", "count its log"]),
+        ([sent(EDGE), *(sent(f"198.51.100.{n}") for n in range(3))], ["a proxy's"]),
+        ([request(path="/a.mp3").replace("pod.example", host) for host in ("a.example", "b.example")], ["path_only"]),
         ([request(size=5000)], ["1 below threshold", "/show/one.mp3", "podcast.threshold"]),
         ([sent(EDGE)], ["a proxy's", "X-Forwarded-For"]),
         ([sent("192.0.2.1", one) for one in FIVE], ["podcast.proxies"]),
@@ -261,3 +265,8 @@ def test_subscribers_stay_with_their_own_site_and_aggregator():
         assert dict(zip(found["tenant"], found["subscribers"], strict=True)).items() >= right.items()
     assert book.metrics("subscribers", period="2026-06")["subscribers"][0] == 5107
     assert book.headlines(period="2026-06").loc["Podcast downloads", "Subscribers"]["value"] == "5,107"
+
+
+def test_a_pattern_of_ones_own_keeps_no_address_either():
+    book = counted([request(path="/show/81.2.69.1/one.mp3")], media_path=r"^/(?P<tenant>[^/]+)/(?P<episode>.+)\.mp3$")
+    assert list(book.mart("episode_stats")["episode_id"]) == ["(address)/one"]

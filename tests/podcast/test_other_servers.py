@@ -110,10 +110,11 @@ def test_cloudfronts_files_each_have_their_own_columns(command, is_joined):
     assert outcomes(footfall.open()) == {"download": 6}
 
 
-def test_a_cloudfront_log_without_addresses_is_refused(command):
-    columns = [name for name in CLOUDFRONT_COLUMNS if name != "c-ip"]
+@pytest.mark.parametrize("missing", ["c-ip", "sc-bytes", "sc-status", "cs-method", "time", "cs(User-Agent)"])
+def test_a_column_that_a_cloudfront_log_lacks_is_named(command, missing):
+    columns = [name for name in CLOUDFRONT_COLUMNS if name != missing]
     Path("cf.log").write_text(write.cloudfront_header(columns) + write.cloudfront(Served(), columns))
-    assert "no address" in command("podcast", "cf.log", "--rules", "starter", status=2).err
+    assert f"lacks the column {missing.lower()}" in command("podcast", "cf.log", "--rules", "starter", status=2).err
 
 
 @pytest.mark.parametrize("name", ["s3", "cloudfront"])
@@ -303,10 +304,14 @@ def test_lines_that_do_not_end_in_a_newline_are_named(command, name):
         ("172.70.1.9", '"198.51.100.{}" "-" "0.120"'),  # X-Forwarded-For, and two times
         ("172.70.1.9", '"198.51.100.{}" "-" "-"'),
         ("172.70.1.9", '"198.51.100.{}" "-" "412"'),  # the request's length
+        ("172.70.1.9", '"198.51.100.{}:4711" "-" "-"'),
+        ("172.70.1.9", '"pod.example" "198.51.100.{}"'),
         ("198.51.100.{}", '"pod.example" "-" "1.700"'),
+        ("198.51.100.{}", '"-" "HIT" "-" "-"'),  # a cache's verdict, and the upstream's times
     ],
 )
 def test_other_fields_after_the_agent_are_not_taken_for_the_recipe(peer, extra):
     lines = [f"{write.combined(Served(address=peer.format(n)))[:-1]} {extra.format(n)}\n" for n in range(1, 7)]
     book = counted(lines)
     assert outcomes(book) == {"download": 6} and list(book.mart("podcast_days")["is_estimate"]) == [True]
+    assert set(book.mart("episode_stats")["tenant_id"]) <= {"default", "show"}

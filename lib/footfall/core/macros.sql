@@ -43,12 +43,15 @@ END;
 CREATE MACRO range_start(header) AS try_cast(substr(header, 7, instr(header, '-') - 7) AS BIGINT);
 CREATE MACRO range_total(header) AS try_cast(split_part(header, '/', 2) AS BIGINT);
 
+-- A name with a dot, and no address or word such as HIT.
+CREATE MACRO is_host_name(cell) AS regexp_full_match(cell, '(?i)(?:localhost|[\w.-]+\.[a-z][\w-]*\.?)(?::\d+)?');
+
 -- Are these three cells of a log an answer's host, Content-Range and Content-Length? Servers log other things there,
 -- such as a forwarded address and times. What was `sent` exceeds the length by no more than headers and framing.
 CREATE MACRO is_host_range_length(host, span, length, sent) AS host <> '-' AND CASE
     WHEN span ^@ 'bytes ' THEN length IS NOT NULL
     WHEN span NOT IN ('-', '') THEN false
-    WHEN length IN ('-', '') THEN NOT regexp_matches(host, '^[\d.]+$|:.*:|,')
+    WHEN length IN ('-', '') THEN is_host_name(host)
     ELSE NOT contains(length, '.') AND try_cast(length AS BIGINT) >= sent * 0.9 - 16384
 END;
 

@@ -62,9 +62,9 @@ class Format:
         except re2.error:
             raise InputError(f"In {self.path}, `a line has` is not a regular expression that RE2 accepts.") from None
 
-    def lacks(self, names: Collection[str]) -> list[str]:
-        """For a format of tables, which needs each of `a, b or c` in any letter case: what these columns lack."""
-        present, choices = set(map(plain, names)), self.says("has columns").split(",")
+    def lacks(self, names: Collection[str], key: str = "has columns") -> list[str]:
+        """For a format that needs each of `a, b or c` in any letter case: what these columns lack."""
+        present, choices = set(map(plain, names)), filter(None, self.says(key).split(","))
         return [choice.strip() for choice in choices if present.isdisjoint(map(plain, choice.split(" or ")))]
 
     def fits_columns(self, names: Collection[str]) -> bool:

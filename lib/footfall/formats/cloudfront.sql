@@ -3,6 +3,8 @@
 -- a line has: ^#Fields:.*\b(?:x-edge-|x-host-header|sc-content-len)|^#Fields:.*cs-uri-stem.*\n.*\t|^[\d-]{10}\t[\d:]{8}\t[A-Z]{3}\d[\w-]*\t\d+\t
 -- header lines start with: #
 -- columns are named after: #Fields:
+-- needs columns: date or timestamp or timestamp(ms), time or timestamp or timestamp(ms), c-ip, cs-method, cs-uri-stem
+-- needs columns: sc-status, sc-bytes, cs(user-agent)
 -- headerless columns: date, time, x-edge-location, sc-bytes, c-ip, cs-method, cs(Host), cs-uri-stem, sc-status
 -- headerless columns: cs(Referer), cs(User-Agent), cs-uri-query, cs(Cookie), x-edge-result-type, x-edge-request-id
 -- headerless columns: x-host-header, cs-protocol, cs-bytes, time-taken, x-forwarded-for, ssl-protocol, ssl-cipher

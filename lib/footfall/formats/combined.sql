@@ -37,7 +37,13 @@ named AS (
         cell[host_at] AS host,
         cell[host_at + 2] AS content_range,
         try_cast(cell[host_at + 4] AS BIGINT) AS content_length,
-        cell[if(host_at = 8, 14, 8)] AS forwarded
+        CASE
+            WHEN host_at = 8 THEN cell[14]
+            WHEN cell[10] IS NULL THEN cell[8]
+            -- After a host alone. An address with a port is rather the server's own upstream.
+            WHEN is_host_name(cell[8]) AND NOT regexp_matches(cell[10], '\.\d+:\d+$') THEN cell[10]
+            ELSE cell[8]
+        END AS forwarded
     FROM cut
 ),
 

@@ -9,7 +9,7 @@ from footfall.podcast.caveats import Totals
 from footfall.podcast.clues import Clues
 from footfall.podcast.layout import AUDIO, DEFAULT_TENANT, resolved
 from footfall.podcast.outcomes import Outcome
-from footfall.podcast.rows import Labels
+from footfall.podcast.rows import SEPARATOR, Labels
 from footfall.workspace.settings import AUTO, Podcast
 
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -54,16 +54,20 @@ def advice(sums: Totals, clues: Clues, labels: Labels, chosen: Podcast, media_pa
     return notes
 
 
-def host_advice(tenants: list[str], chosen: Podcast) -> list[str]:
-    """As when the server was told to log the host before the first run, and the older logs are read too."""
-    hosts = [tenant for tenant in tenants if tenant != DEFAULT_TENANT]
-    if len(tenants) != 2 or len(hosts) != 1 or "." not in hosts[0] or "tenant_from" in chosen.model_fields_set:
+def host_advice(tenants: list[str], served: Iterable[str], chosen: Podcast) -> list[str]:
+    """One show may be served under two hosts, or its older lines may have none."""
+    by_episode: dict[str, list[str]] = {}
+    for tenant, episode in sorted(file.split(SEPARATOR) for file in served):
+        if "." in tenant and tenant in tenants:
+            by_episode.setdefault(episode, []).append(tenant)
+    if sharing := next((hosts for hosts in by_episode.values() if len(hosts) > 1), None):
+        found = f"The same paths are served under {' and '.join(map(_shown, sharing[:2]))}, which count as two tenants."
+    elif len(tenants) == 2 and DEFAULT_TENANT in tenants and (hosts := [name for name in tenants if "." in name]):
+        found = f"Lines with no host count as the tenant {DEFAULT_TENANT!r}, and the others as {_shown(hosts[0])!r}."
+    else:
         return []
-    return [
-        f"Lines with no host are counted as the tenant {DEFAULT_TENANT!r}, and the others as {_shown(hosts[0])!r}. If "
-        "that is one show, set `podcast.tenant_from: path_only` and run `footfall podcast --recount`. If not, set it "
-        "to `path`."
-    ]
+    remedy = "If that is one show, set `podcast.tenant_from: path_only` and run `footfall podcast --recount`."
+    return [] if "tenant_from" in chosen.model_fields_set else [f"{found} {remedy} If not, set it to `path`."]
 
 
 def header_advice(header: str, formats: Iterable[Format]) -> list[str]:
@@ -79,15 +83,16 @@ def header_advice(header: str, formats: Iterable[Format]) -> list[str]:
 def _why_nothing(sums: Totals, clues: Clues, media_path: str) -> list[str]:
     """Of the filter that took the most lines, and of the last that any line reached."""
     took = {outcome: sums["funnel", outcome.label] for outcome in _REMEDIES if outcome in clues.examples}
-    # Every site serves other files, which says nothing once some lines are for episodes.
-    if len(took) > 1 or clues.passed_over:
+    # Every site serves other files, which says nothing once episodes are served or redirected.
+    is_redirecting = any(clues.statuses[status] for status in REDIRECTS)
+    if max(took, default=0) > Outcome.METHOD_OR_STATUS or is_redirecting or clues.passed_over:
         took.pop(Outcome.NOT_MEDIA, None)
     notes = []
     for outcome in sorted({max(took, key=took.__getitem__), max(took)}) if took else ():
         example, remedy = clues.examples[outcome], _REMEDIES[outcome]
         if outcome == Outcome.NOT_MEDIA and media_path != AUTO:
             remedy = f"This workspace counts only paths that match `podcast.media_path`, which is {media_path}."
-        if outcome == Outcome.METHOD_OR_STATUS and any(clues.statuses[status] for status in REDIRECTS):
+        if outcome == Outcome.METHOD_OR_STATUS and is_redirecting:
             remedy = "This server only redirects. Count the log of the server, CDN or bucket that it redirects to."
         notes.append(
             f"An example of “{outcome.label}” is {_shown(example.path)}, answered with {example.status}. {remedy}"

@@ -90,7 +90,8 @@ class Rules:
         if entry:
             is_bot, token = entry["list"] == "bots" or entry["category"] == "bot", ""
         else:
-            is_bot = not agent.strip() or bool(re.search("bot|crawler|spider", agent, re.IGNORECASE))
+            # CloudFront fetches from its origin under its own name, for any number of listeners.
+            is_bot = not agent.strip() or bool(re.search("(?i)bot|crawler|spider|^Amazon CloudFront$", agent))
             token = "".join(re.findall(r"^[A-Za-z][A-Za-z_-]{0,39}", agent)) or "(no name)"
         folded = agent.casefold()
         is_bot = is_bot or any(part in folded for part in self._blocked)

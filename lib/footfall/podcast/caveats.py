@@ -30,7 +30,9 @@ _BY_KIND = {
 
 def caveats(sums: Totals, is_for_operator: bool) -> list[str]:
     downloads = sums["funnel", Outcome.DOWNLOAD.label]
-    found = [pair for kind, pair in _BY_KIND.items() if 2 * sums["place", kind] > downloads]
+    # Listeners who are merged behind a proxy make up less of the downloads for it, so a tenth is enough there.
+    enough = dict.fromkeys(_BY_KIND, downloads / 2) | {"proxy": downloads / 10}
+    found = [pair for kind, pair in _BY_KIND.items() if sums["place", kind] > enough[kind]]
     is_explained = any(effect for effect, _ in found)
     if not is_explained and sums["listeners", ""] >= APPS_OF_A_PROXY * max(sums["addresses", ""], 1):
         advice = "" if found else f"{_NAME_THE_PROXY} {_LOG_THE_CHAIN}"

@@ -161,7 +161,7 @@ class _Run:
     def notes(self, totals: Totals) -> list[str]:
         media_path = self.workspace.settings.podcast.media_path
         advised = advice(totals, self._sorter.clues, self._labels, self._chosen, media_path)
-        advised += host_advice(self._state.tenants, self._chosen)
+        advised += host_advice(self._state.tenants, self.catalogue.served, self._chosen)
         if header := self._chosen.forwarded_header:
             advised += header_advice(header, self.logs.formats_read())
         return [*caveats(totals, is_for_operator=True), *advised]

@@ -14,6 +14,7 @@ from footfall.podcast.feeds import Enclosure, Feed, Item
 from footfall.podcast.layout import DEFAULT_TENANT, Layout, host_name, resolved
 from footfall.podcast.rows import SEPARATOR, join
 
+_HOSTS_TO_TRY = 10  # each is tried with every enclosure
 # S3's log names the bucket, which a URL has before Amazon's host or after it.
 _BUCKET = r"/([\w.-]+)\.s3[\w.-]*\.amazonaws\.com/|/s3[\w.-]*\.amazonaws\.com/([^/]+)/"
 
@@ -32,21 +33,32 @@ class Match(NamedTuple):
 
 
 def match_files(
-    feeds: list[Feed], layout: Layout, served: Collection[str], logged_tenants: set[str]
+    feeds: list[Feed], layout: Layout, served: Collection[str], logged_tenants: set[str], matched_before: set[str]
 ) -> dict[str, list[Match]]:
     """By file, in the order in which each item named its files. A file's first match is its earliest release."""
     tenants = logged_tenants - {DEFAULT_TENANT}
     hosts = set(filter(_is_host, tenants)) or tenants  # the name of a bucket, or of a container, has no dot
     direct = [list(_matches(feed, layout, served, ())) for feed in feeds]
     named = [{match.tenant for match in matches} & hosts for matches in direct]
-    # Behind a CDN, the log has a host that the feed never names. Among several, it could be another show's.
     unnamed = hosts.difference(*named)
+    if len(unnamed) > _HOSTS_TO_TRY:
+        unnamed &= matched_before
     claims: dict[str, list[Match]] = defaultdict(list)
     for feed, matches, own in zip(feeds, direct, named, strict=True):
-        others = own or (unnamed if len(unnamed) == 1 else ())
-        for match in [*matches, *(_matches(feed, layout, served, others) if others else ())]:
+        guesses = list(_matches(feed, layout, served, own or unnamed)) if own or unnamed else []
+        for match in [*matches, *(guesses if own else _of_one_host(guesses, unnamed, matched_before))]:
             claims[match.file].append(match)
     return {file: best for file, rivals in claims.items() if (best := _best(rivals))}
+
+
+def _of_one_host(guesses: list[Match], unnamed: set[str], matched_before: set[str]) -> list[Match]:
+    """Behind a CDN, the log has a host that the feed never names. If several fit, all but one could be another show's.
+
+    A stray request under a second host must not take the feed from the host that has had it.
+    """
+    fitting = {match.tenant for match in guesses} & unnamed
+    chosen = fitting & matched_before or fitting
+    return [match for match in guesses if chosen == {match.tenant}]
 
 
 def _best(rivals: list[Match]) -> list[Match]:

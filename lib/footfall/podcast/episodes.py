@@ -10,8 +10,8 @@ from footfall.core.state import read_state, write_state
 from footfall.inputs import files
 from footfall.podcast import media_files
 from footfall.podcast.enclosures import Match, match_files
-from footfall.podcast.feeds import read_feeds
-from footfall.podcast.layout import DEFAULT_TENANT, Layout
+from footfall.podcast.feeds import Item, read_feeds
+from footfall.podcast.layout import DEFAULT_TENANT, Layout, ending_of, resolved
 from footfall.podcast.rows import SEPARATOR, join
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
@@ -51,25 +51,26 @@ class Catalogue:
         # Under another layout the same paths have other names.
         self._layout_name = f"{self._settings.tenant_from} {self._settings.media_path}"
         by_layout = self._saved.get("served", {})
-        self._served = set(by_layout.get(self._layout_name, ()))
+        self.served = set(by_layout.get(self._layout_name, ()))
         if self._settings.tenant_from == "path_only":  # as it becomes after a first run on logs with no host
             with_hosts = by_layout.get(f"path {self._settings.media_path}", ())
-            self._served.update(file for file in with_hosts if file.partition(SEPARATOR)[0] == DEFAULT_TENANT)
+            self.served.update(file for file in with_hosts if file.partition(SEPARATOR)[0] == DEFAULT_TENANT)
         if "served" not in self._saved and marts.has(workspace, "podcast_episodes"):
             rows = marts.read(workspace, "podcast_episodes").to_pylist()
-            self._served = {join(row["tenant_id"], row["episode_id"]) for row in rows}
+            self.served = {join(row["tenant_id"], row["episode_id"]) for row in rows}
         self._elsewhere: set[str] = set()
         self._matches: dict[str, list[Match]] = {}
-        self._formats: dict[str, list[Episode]] = {}
+        self._formats: dict[str, dict[str, Episode]] = {}
         self._tenants: set[str] = set()
         self.same_as: dict[str, str] = {}  # for a file, the earlier one of the same GUID that names their episode
 
     def note_served(self, served: Iterable[str], elsewhere: Iterable[str] = ()) -> None:
         """Match the feeds to these files, to all that were served before, and to those that another host served."""
-        self._served.update(served)
+        self.served.update(served)
         self._elsewhere.update(elsewhere)
-        self._tenants = {file.partition(SEPARATOR)[0] for file in self._served}
-        self._matches = match_files(self._feeds, self.layout, self._served | self._elsewhere, self._tenants)
+        self._tenants = {file.partition(SEPARATOR)[0] for file in self.served}
+        known, before = self.served | self._elsewhere, set(self._saved.get("matched", ()))
+        self._matches = match_files(self._feeds, self.layout, known, self._tenants, before)
         self._formats, self.same_as = {}, {}
         firsts: dict[tuple[str, str, str], str] = {}
         for file, (match, *_) in self._matches.items():
@@ -78,8 +79,9 @@ class Catalogue:
                 self.same_as[file] = first
 
     def save(self) -> None:
-        served = self._saved.get("served", {}) | {self._layout_name: sorted(self._served)}
-        if (state := {"media": self._media, "served": served}) != self._saved:
+        served = self._saved.get("served", {}) | {self._layout_name: sorted(self.served)}
+        matched = sorted({matches[0].tenant for matches in self._matches.values()})
+        if (state := {"media": self._media, "served": served, "matched": matched}) != self._saved:
             write_state(self._cache_file, state)
             self._saved = state | {"media": dict(self._media)}
 
@@ -94,18 +96,28 @@ class Catalogue:
     def other_names(self) -> dict[str, str]:
         """Each file that was served, by what another host may call it: its title or its last part, in lower case."""
         named: dict[str, set[str]] = {}
-        for file in self._served:
+        for file in self.served:
             tenant, episode = file.split(SEPARATOR)
             title = matches[0].item.title if (matches := self._matches.get(file)) else ""
             for name in (title, episode.rpartition("/")[2]):
                 named.setdefault(join(tenant, name.casefold()), set()).add(self.same_as.get(file, file))
+        for tenant, item in self._unserved_items():  # they have a claim on a name too
+            for name in (item.title, *(Path(resolved(one.url)).stem for one in item.enclosures)):
+                named.pop(join(tenant, name.casefold()), None)
         return {name: files.pop() for name, files in named.items() if len(files) == 1}
+
+    def _unserved_items(self) -> list[tuple[str, Item]]:
+        """Of the feeds that match anything, with their tenants."""
+        matches = [match for file in self.served for match in self._matches.get(file, ())]
+        feeds = {(match.tenant, match.feed.digest): match.feed for match in matches}
+        guids = {match.item.guid for match in matches}
+        return [(tenant, item) for (tenant, _), feed in feeds.items() for item in feed.items if item.guid not in guids]
 
     def mismatches(self) -> list[str]:
         """A sentence for each feed or media folder that describes nothing served."""
-        if not self._served:
+        if not self.served:
             return []
-        tenant, _, episode = min(self._served).partition(SEPARATOR)
+        tenant, _, episode = min(self.served).partition(SEPARATOR)
         example = f"the episode {episode!r} of {tenant}"
         used = {match.feed.digest for matches in self._matches.values() for match in matches}
         notes = [
@@ -114,7 +126,7 @@ class Catalogue:
             for feed in self._feeds
             if feed.digest not in used
         ]
-        if (folder := self._settings.media) and not any(map(self._media_files, self._served)):
+        if (folder := self._settings.media) and not any(map(self._media_files, self.served)):
             notes.append(
                 f"`podcast.media` holds none of the files that were served: {example} would be "
                 f"{folder / tenant / episode}.mp3. So cover art may count as audio. Mend it, and add --recount."
@@ -122,29 +134,31 @@ class Catalogue:
         return notes
 
     def episode(self, file: str) -> Episode:
-        return self._formats_of(file)[0]
+        return next(iter(self._formats_of(file).values()), Episode())
 
-    def _formats_of(self, file: str) -> list[Episode]:
-        """An episode may be there as mp3, opus and video. Media files know its bytes best, and feeds its title."""
+    def _formats_of(self, file: str) -> dict[str, Episode]:
+        """By ending: it may be there as mp3, opus and video. Media files know its bytes best, and feeds its title."""
         if file not in self._formats:
             matches = self._matches.get(file, [])
             told = Episode(matches[0].item.title, matches[0].item.released_us) if matches else Episode()
-            newest = {(one.feed.digest, Path(one.enclosure.url).suffix): one.enclosure for one in matches}
-            by_feeds = [
-                replace(told, minute_bytes=one.minute_bytes, basis="one minute, by the feed", length=one.length)
-                for one in newest.values()
-            ]
-            by_files = [
-                replace(own, title=told.title or own.title, released_us=told.released_us or own.released_us)
-                for found in filter(None, map(self._read_media, self._media_files(file)))
-                for own in [Episode(**found)]
-            ]
-            self._formats[file] = by_files or by_feeds or [told]
+            formats: dict[str, Episode] = {}
+            for path in self._media_files(file):
+                if found := self._read_media(path):
+                    own = Episode(**found)
+                    title, released_us = told.title or own.title, told.released_us or own.released_us
+                    formats[ending_of(path.name)] = replace(own, title=title, released_us=released_us)
+            newest = {ending_of(match.enclosure.url): match.enclosure for match in matches}
+            for ending, one in newest.items():
+                stated = Episode(told.title, told.released_us, one.minute_bytes, "one minute, by the feed", one.length)
+                formats.setdefault(ending, stated)
+            self._formats[file] = formats
         return self._formats[file]
 
-    def thresholds(self, file: str) -> list[Threshold]:
-        """One for each of its formats."""
-        return [Threshold(*self._needed(one), one.length) for one in self._formats_of(file)]
+    def threshold(self, file: str, ending: str) -> Threshold:
+        """One format's bitrate says nothing of another's. A path with no ending may be any."""
+        formats = self._formats_of(file)
+        episode = formats.get(ending) or (formats.get("", Episode()) if ending else self.episode(file))
+        return Threshold(*self._needed(episode), episode.length)
 
     def _needed(self, episode: Episode) -> tuple[int, str]:
         if self._settings.threshold == "none":

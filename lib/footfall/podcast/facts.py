@@ -11,11 +11,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from footfall.core import clock, engine
-from footfall.inputs.marks import Ints
 from footfall.inputs.times import days_of
-from footfall.podcast.episodes import Catalogue, Threshold
+from footfall.podcast.episodes import Catalogue
 from footfall.podcast.outcomes import Outcome
-from footfall.podcast.rows import CLIENT_FIELDS, LABELLED, PLACE_FIELDS, SEPARATOR, Labels, encoded, split
+from footfall.podcast.rows import (
+    CLIENT_FIELDS,
+    PLACE_FIELDS,
+    SEPARATOR,
+    Labels,
+    encoded,
+    split,
+    without_ending,
+)
 from footfall.podcast.windows import Windows
 from footfall.workspace.folder import Workspace
 
@@ -100,9 +107,8 @@ def _judged(windows: Windows, zone: str, catalogue: Catalogue, labels: Labels) -
     """One row for each window."""
     openers, length = windows.openers, windows.length
     places, numbers = encoded(openers["file"])
-    files = [labels.texts[number] for number in numbers.to_pylist()]
-    tenant = np.array([labels.number(file.partition(SEPARATOR)[0]) for file in files]).take(places)
-    needed, basis, stated = _thresholds(list(map(catalogue.thresholds, files)), places, length, labels)
+    files = [_describe(labels.texts[number], catalogue, labels) for number in numbers.to_pylist()]
+    tenant, file, needed, basis, stated = (column.take(places) for column in np.array(files, np.int64).T)
     length = np.where(length > 0, length, stated)
     # An address must look the same all day in the zone, so both its UTC days use the later one's salt.
     midnight_us = windows.utc_day * clock.DAY_US
@@ -114,7 +120,8 @@ def _judged(windows: Windows, zone: str, catalogue: Catalogue, labels: Labels) -
     columns = {
         "day": windows.day,
         "tenant": tenant.astype(np.int32),
-        **{name: openers[name] for name in LABELLED},
+        "file": file.astype(np.int32),
+        **{name: openers[name] for name in ("client", "referrer", "place")},
         "hour": hours[(openers["at_us"] - midnight_us) // 900_000_000],
         "served": np.array([labels.number(name) for name in SERVED], np.int32)[quarters],
         "basis": basis.astype(np.int32),
@@ -127,10 +134,8 @@ def _judged(windows: Windows, zone: str, catalogue: Catalogue, labels: Labels) -
     return pa.table(columns)
 
 
-def _thresholds(by_file: list[list[Threshold]], places: Ints, length: Ints, labels: Labels) -> tuple[Ints, Ints, Ints]:
-    """For each window, that of the format whose length is nearest to the log's. With none there, the smallest."""
-    most = max(map(len, by_file))
-    padded = [[(one.needed, labels.number(one.basis), one.length) for one in (some * most)[:most]] for some in by_file]
-    needed, basis, stated = np.array(padded, np.int64).T
-    nearest = np.abs(stated[:, places] - length).argmin(axis=0)
-    return needed[nearest, places], basis[nearest, places], stated[nearest, places]
+def _describe(asked: str, catalogue: Catalogue, labels: Labels) -> tuple[int, ...]:
+    """A file's tenant and episode, and its `Threshold`, with labels for the texts."""
+    file, ending = without_ending(asked)
+    needed, basis, length = catalogue.threshold(file, ending)
+    return labels.number(file.partition(SEPARATOR)[0]), labels.number(file), needed, labels.number(basis), length

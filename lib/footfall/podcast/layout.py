@@ -63,12 +63,16 @@ class Layout:
             return None
         if self._pattern:
             groups = found.groupdict() if path and (found := self._pattern.search(path)) else {}
-            return (groups.get("tenant") or "", groups["episode"]) if groups.get("episode") else None
+            return (_masked(groups.get("tenant") or ""), _masked(groups["episode"])) if groups.get("episode") else None
         if ending not in AUDIO and not (ending in VIDEO and (is_under_media or path in self._videos)):
             return None
-        stem = re.sub(_ADDRESS_IN_FOLDER, "(address)", re.sub(_ADDRESS_IN_PATH, "(address)", stem))
+        stem = _masked(stem)
         tenant, _, episode = stem.removeprefix("/media/").partition("/")
         return (tenant, episode) if is_under_media and episode else ("", stem[1:])
+
+
+def _masked(path: str) -> str:
+    return re.sub(_ADDRESS_IN_FOLDER, "(address)", re.sub(_ADDRESS_IN_PATH, "(address)", path))
 
 
 def resolved(path: str) -> str:
@@ -79,8 +83,10 @@ def resolved(path: str) -> str:
     return posixpath.normpath("/" + path.lstrip("/"))
 
 
-def is_audio(path: str) -> bool:
-    return posixpath.splitext(resolved(path))[1][1:].lower() in AUDIO
+def ending_of(path: str) -> str:
+    """The format that a path or URL names, such as `mp3`, or else nothing."""
+    ending = posixpath.splitext(resolved(path))[1][1:].lower()
+    return ending if ending in AUDIO + VIDEO else ""
 
 
 def host_name(host: str) -> str:

@@ -51,7 +51,10 @@ class Logs:
         lines.require_newlines(content.path, content.opening, b"\r")
         if format := self._formats.of_lines(content):
             if format.says("columns are named after"):
-                return {"format": format.name, "columns": first_columns(format, content.opening)}
+                columns = first_columns(format, content.opening)
+                if missing := format.lacks(columns.split(), "needs columns"):
+                    raise InputError(f"{content.path} is {format.title}, but lacks the column {', '.join(missing)}.")
+                return {"format": format.name, "columns": columns}
             return {"format": format.name}
         if content.is_small and b"\n" not in content.opening and b"\0" not in content.opening:
             return None  # its first line is still being written

@@ -16,7 +16,7 @@ from footfall.podcast import addresses, feed_fetches, fingerprints
 from footfall.podcast.agents import WATCH_COPY, Rules
 from footfall.podcast.clues import Asked, Clues
 from footfall.podcast.headers import Headers
-from footfall.podcast.layout import DEFAULT_TENANT, Layout, is_audio, may_hold_an_address
+from footfall.podcast.layout import AUDIO, DEFAULT_TENANT, Layout, ending_of, may_hold_an_address
 from footfall.podcast.proxies import Origins, Proxies
 from footfall.podcast.requests import RequestReader, times_of
 from footfall.podcast.rows import ROW, Labels, Rows, encoded, join, utc_days
@@ -108,9 +108,9 @@ class Sorter:
 
     def _describe_file(self, host: str, path: str) -> _File:
         if not (found := self._layout.file_of(host, path)):
-            return _File(0, 0, 0, fingerprints.number_of(path), False, is_audio(path))
+            return _File(0, 0, 0, fingerprints.number_of(path), False, ending_of(path) in AUDIO)
         # Until a file of its is served, a tenant is whatever a scanner typed, which could be an address.
-        names = join(*found), found[0], "" if may_hold_an_address(found[0]) else found[0]
+        names = join(*found, ending_of(path)), found[0], "" if may_hold_an_address(found[0]) else found[0]
         file, tenant, unserved = map(self._labels.number, names)
         is_named_by_host = bool(host) and (found[0] == DEFAULT_TENANT or found != self._layout.file_of("", path))
         return _File(file, tenant, unserved, fingerprints.number_of(path), is_named_by_host, False)

@@ -49,6 +49,12 @@ def join(*parts: str) -> str:
     return SEPARATOR.join(parts)
 
 
+def without_ending(file: str) -> tuple[str, str]:
+    """A row's `file` is a tenant, an episode and the path's ending, which older rows lack. Facts have the first two."""
+    tenant, episode, *ending = file.split(SEPARATOR)
+    return join(tenant, episode), "".join(ending)
+
+
 def split(joined: pa.ChunkedArray, fields: tuple[str, ...]) -> dict[str, pa.Array]:
     """Undoes `join` for a column, looking at each distinct label once."""
     found = joined.combine_chunks().dictionary_encode()

@@ -46,7 +46,9 @@ def table(facts: pa.Table, tenants: list[str], own: list[str]) -> pa.Table:
         telling = [segment for segment in segments if segment not in _PLAIN_SEGMENTS]
         if named := [by_digest[segment] for segment in telling or segments if segment in by_digest]:
             return named[-1]
-        if telling and not any(one.endswith(f"@{path}") for one in own):
+        # Where the user has named the site's feed, any other is the blog's.
+        has_own = any(host in ("", digest(""), one.partition("@")[0]) for one in own)
+        if (telling or has_own) and not any(one.endswith(f"@{path}") for one in own):
             return None
         if host in by_digest or len(tenants) != 1:
             return by_digest.get(host)

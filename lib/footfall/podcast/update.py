@@ -10,7 +10,7 @@ from footfall.podcast import days, facts, subscribers
 from footfall.podcast.episodes import Catalogue
 from footfall.podcast.harvest import Harvest
 from footfall.podcast.outcomes import NO_DAY
-from footfall.podcast.rows import Labels
+from footfall.podcast.rows import Labels, without_ending
 from footfall.podcast.store import Store
 from footfall.podcast.windows import Windows, find_windows
 from footfall.workspace.folder import Workspace
@@ -58,9 +58,10 @@ def update_facts(
             yield windows
 
     is_rolling = workspace.settings.podcast.window == "rolling"
-    catalogue.note_served(labels.texts[number] for number in harvest.spool.files)
+    files = {number: without_ending(labels.texts[number])[0] for number in harvest.spool.files}
+    catalogue.note_served(files.values())
     catalogue.save()
-    same_as = {labels.number(file): labels.number(first) for file, first in catalogue.same_as.items()}
+    same_as = {number: labels.number(catalogue.same_as.get(file, file)) for number, file in files.items()}
     found = keeping(find_windows(harvest.spool.days(), is_rolling, workspace.zone, labels, same_as))
     new = [
         facts.line_facts(harvest.filtered, labels),

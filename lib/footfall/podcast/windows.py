@@ -61,7 +61,7 @@ class _Opened:
 def find_windows(
     days: Iterable[tuple[int, Rows]], is_rolling: bool, zone: str, labels: Labels, same_as: dict[int, int]
 ) -> Iterator[Windows]:
-    """`same_as` gives, for the label of a file, that of another which is the same episode."""
+    """`same_as` gives, for the label of a file, that of its episode."""
     episodes = np.arange(len(labels.texts), dtype=np.int64)
     episodes[list(same_as)] = list(same_as.values())
 
