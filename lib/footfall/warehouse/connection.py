@@ -297,4 +297,16 @@ def connect(workspace: Workspace, is_writer: bool = False) -> Iterator[Warehouse
         if is_writer and known != warehouse.name:
             warehouse.run("SELECT 1")
             workspace.remember(warehouse=warehouse.name)
-        yield warehouse
+        try:
+            yield warehouse
+        except InputError:
+            if is_writer and not known:
+                _forget_if_empty(workspace, warehouse)
+            raise
+
+
+def _forget_if_empty(workspace: Workspace, warehouse: Warehouse) -> None:
+    """After a refusal, or else every later run would expect hits."""
+    with suppress(FootfallError):
+        if not warehouse.columns() or not warehouse.rows("SELECT 1 FROM ods.event_dist LIMIT 1"):
+            workspace.remember(warehouse=None)
