@@ -105,3 +105,12 @@ def test_lost_downloads_fail_even_if_the_tables_agree(tables, message):
     Path("data/marts/podcast_funnel").rename("gone")
     book.count_downloads()
     assert "2 downloads both ways" in book.check_downloads()
+
+
+def test_the_check_covers_visitors_who_come_back_and_goes_by_the_stored_rule(capfd):
+    hits = [visit(1, f"2026-06-0{day} 10:{minute}0", 10 * day + minute) for day in range(1, 6) for minute in (0, 1)]
+    book = footfall.open(hits=write("hits.jsonl", hits), sessions={"gap": "5m"})
+    book.load(), book.sessionise()
+    later = footfall.open(date=DAY)
+    assert later.check_sessions() == f"Hits of {DAY}: 2 sessions both ways"
+    assert later.metrics("sessions")["sessions"][0] == 2 and "a gap of 5 minutes" in "".join(capfd.readouterr())

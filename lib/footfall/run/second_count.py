@@ -13,6 +13,7 @@ from footfall.core import clock, engine, strays
 from footfall.core.errors import FootfallError, InputError
 from footfall.core.messages import counted
 from footfall.sessions.rule import Rule
+from footfall.web.built import read_built
 from footfall.workspace import marts
 from footfall.workspace.folder import Workspace
 
@@ -21,7 +22,7 @@ _SESSION = ["visitor", "start_us", "end_us", "events", "session_id"]
 
 
 def check_sessions(workspace: Workspace, reported: date) -> str:
-    rule, lines = Rule.of_workspace(workspace), []
+    lines = []
     for source, name, both_ways in (("hits", "Hits", _of_hits), ("events", "Event files", _of_files)):
         records = marts.records_by_day(workspace, source)
         # Event files that the settings no longer name were not sessionised under today's rule.
@@ -30,6 +31,7 @@ def check_sessions(workspace: Workspace, reported: date) -> str:
             continue
         day = reported if reported in days else days[-1]
         one_in = 1 + records[day] // EVENTS
+        rule = (source == "hits" and read_built(workspace).rule) or Rule.of_workspace(workspace)
         expected, stored = both_ways(workspace, rule, day, one_in)
         what = f"{name} of {day}" + (f", one visitor in {one_in:,}" if one_in > 1 else "")
         paired = expected[_SESSION].merge(stored[_SESSION], how="outer", indicator=True)
@@ -47,7 +49,6 @@ def check_sessions(workspace: Workspace, reported: date) -> str:
 
 def _of_hits(workspace: Workspace, rule: Rule, day: date, one_in: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     from footfall.warehouse.connection import connect
-    from footfall.web.built import read_built
     from footfall.web.meaning import meaning_of
 
     meaning, marks = meaning_of(workspace.settings.web), read_built(workspace).marks

@@ -102,8 +102,15 @@ def complete_through(workspace: Workspace) -> date:
 
 def out_of_date(workspace: Workspace) -> list[str]:
     """A sentence, if the web's figures may not be those of the hits that are stored."""
-    if read_state(workspace.web_state).get("unfinished"):
+    state = read_state(workspace.web_state)
+    if state.get("unfinished"):
         return ["A run is rebuilding the web's figures, or was stopped while it did."]
     if workspace.recall("has_unbuilt_hits") and workspace.web_state.exists():
         return ["The web's figures lack the hits that were loaded last. `footfall run` brings them up to date."]
+    if (rule := Built(method=state.get("method")).rule) and rule != Rule.of_workspace(workspace):
+        return [
+            f"The web's figures were built with other settings than these: a gap of {rule.gap_us / 60e6:g} minutes"
+            f"{', a cut at midnight' * rule.cuts_at_midnight}{', a cut at campaigns' * rule.cuts_on_campaign}, and "
+            f"days in {rule.zone}. `footfall run` builds them with the params file's."
+        ]
     return []

@@ -8,4 +8,4 @@ SELECT
     session_id,
     toUInt8(arrayMin(event_dates) < {first:Date} OR last_date > {last:Date}) AS runs_out
 FROM dds.session_dist AS session SAMPLE 1 / $one_in
-WHERE last_date >= {first:Date} AND date <= {last:Date} + 1
+WHERE last_date >= {first:Date} AND date <= {last:Date} + 1 AND arrayMin(event_dates) <= {last:Date}
