@@ -14,15 +14,16 @@ import pandas as pd
 
 from footfall.core import clock, strays, temporary
 from footfall.core.errors import InputError, nearest, plain_errors, require_known
+from footfall.inputs import files
 from footfall.run import parameters
 from footfall.run.parameters import COMPUTED, DAYS, OF_A_PAGE, OF_THE_RUN, SETTINGS
 from footfall.run.stages import STAGES
 from footfall.workbook import Workbook
 from footfall.workspace import marts
-from footfall.workspace.folder import Workspace, enclosing_workspace, require_workspace, shipped
+from footfall.workspace.folder import Workspace, enclosing_workspace, is_workspace, require_workspace, shipped
 from footfall.workspace.settings import read_settings
 
-_SOURCES = {"workspace", "params", "hits", "events", "logs", "kafka", "warehouse"}
+_INPUTS = {"hits", "events", "logs", "kafka", "warehouse"}
 _INJECTED = "# Parameters\n"  # how papermill opens the cell that it adds
 _INPUT_NAMES = {"hits": "hits", "events": "event files", "podcast": "podcast logs"}
 _UNTIL_EXIT = ExitStack()
@@ -47,7 +48,10 @@ def begin(variables: Mapping[str, Any], after: str | tuple[str, ...] = ()) -> Wo
     require_known("stage", stages, STAGES)
     given = _parameters_of(variables)
     _set_style()
-    book = Workbook(_workspace_of(given.settings))
+    workspace = _workspace_of(given.settings, only_reads=bool({*stages} - {"load"}))
+    if OF_THE_RUN not in variables:
+        _require_no_mixture(workspace)
+    book = Workbook(workspace, {name for stage in stages for name in STAGES[stage].inputs} or marts.RECORDS)
     for stage in stages if book.settings.demo else ():
         _catch_up(book, stage)
     print(_introduction(book))
@@ -114,7 +118,7 @@ def _names_a_workspace(source: str, cell: dict[str, Any]) -> bool:
     return any("workspace" in (name, parameters.meant_by(name, ".", Path())) for name in cell)
 
 
-def _workspace_of(given: dict[str, Any]) -> Workspace:
+def _workspace_of(given: dict[str, Any], only_reads: bool) -> Workspace:
     wants_sample = str(given.get("demo")).lower() == "true"
     if not wants_sample:
         given.pop("demo", None)  # the cell's default must not overrule a params file
@@ -125,19 +129,29 @@ def _workspace_of(given: dict[str, Any]) -> Workspace:
         given["workspace"] = ".."  # JupyterLab runs a notebook in its own folder, and papermill in the caller's
     if wants_sample and here and str(given.get("workspace")) in (".", "..") and not Workspace.open(here).is_demo:
         del given["workspace"]  # as `footfall init` left it; the sample stays out of a real workspace
-    if not given.keys() & _SOURCES and (wants_sample or not here):
+    is_placed = given.keys() & {"workspace", "params"}
+    if not is_placed and (wants_sample or not (here or given.keys() & _INPUTS)):
         return _sample(given | {"workspace": _UNTIL_EXIT.enter_context(temporary.folder()).path}, one_day=True)
-    if here and not given.keys() & {"workspace", "params"}:
+    if here and not is_placed:
         given["workspace"] = here
     if wants_sample:
         return _sample(given, one_day=False)
     params = given.pop("params", None)
     settings = read_settings(Path(params) if params else None, **given)
-    if not settings.has_input:
+    if (only_reads and not settings.demo) or not settings.has_input:
         require_workspace(settings.workspace)
+    elif not is_workspace(settings.workspace):  # inputs that are not there show that the folder is misspelt
+        files.find([*settings.hits, *settings.events, *settings.logs])
     workspace = Workspace(settings)
     is_the_demos = workspace.is_demo and workspace.sample.is_dir()
     return _sample(given | {"workspace": workspace.root}, one_day=True) if is_the_demos else workspace
+
+
+def _require_no_mixture(workspace: Workspace) -> None:
+    settings = workspace.settings
+    own = [path for path in (*settings.hits, *settings.events, *settings.logs) if "data/sample" not in str(path)]
+    if workspace.is_demo and own:
+        raise InputError(f"{own[0]} would be mixed with the sample. Set `demo = False`, and name a workspace of yours.")
 
 
 def _sample(given: dict[str, Any], one_day: bool) -> Workspace:
@@ -149,7 +163,9 @@ def _sample(given: dict[str, Any], one_day: bool) -> Workspace:
 
 def _introduction(book: Workbook) -> str:
     workspace = book.workspace
-    what = f"Workspace: {workspace.root} (days in {workspace.zone})"
+    what = f"Workspace: {workspace.root} (days in {workspace.zone_of_figures})"
+    if workspace.zone != workspace.zone_of_figures:
+        what += f". {workspace.zone} applies only once the data has been counted again with it."
     if workspace.is_demo:
         what = "THIS IS THE SAMPLE: generated data, not yours. For your own, set `workspace` in the parameters cell."
     held = {name: strays.regular_days(marts.records_by_day(workspace, source)) for source, name in _INPUT_NAMES.items()}

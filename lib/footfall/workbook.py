@@ -1,7 +1,7 @@
 """The Python API: a workspace's tables, queries, charts and stages, in a line each."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -77,8 +77,9 @@ class Workbook:
     It holds no connection and no lock between calls, so an open notebook never blocks a scheduled run.
     """
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, inputs: Collection[str] = marts.RECORDS) -> None:
         self.workspace, self.settings = workspace, workspace.settings
+        self._inputs = inputs  # whose days it chooses from
         self._day: date | None = None
 
     if not TYPE_CHECKING:  # which would take any name for an attribute
@@ -97,7 +98,7 @@ class Workbook:
 
         Once there is data it stays the same, though midnight passes or more arrives.
         """
-        day = self._day or marts.day_shown(self.workspace)
+        day = self._day or marts.day_shown(self.workspace, self._inputs)
         if any(marts.has(self.workspace, table) for table, _ in marts.RECORDS.values()):
             self._day = day
         return day

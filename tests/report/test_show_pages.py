@@ -194,6 +194,9 @@ def test_the_notebook_lists_every_chart_and_its_check_can_fail(capfd):
     days.write_bytes(days.read_bytes().replace(b",7,7,", b",6,7,"))
     with pytest.raises(footfall.FootfallError, match="6 downloads on 2026-06-01, not 7"):
         exec(check, names)
+    days.write_bytes(days.read_bytes().splitlines()[0])
+    with pytest.raises(footfall.FootfallError, match="0 downloads on 2026-06-01, not 7"):
+        exec(check, names)
 
 
 @pytest.mark.slow

@@ -168,3 +168,56 @@ def test_reading_creates_no_folder(site, command, reading):
     with pytest.raises(footfall.InputError, match="No such workspace"):
         footfall.open("sitte", date="2026-06-01")
     assert not Path("sitte").exists()
+
+
+@pytest.mark.parametrize(("after", "logs"), [("podcast_count", "there.log"), ((), "access.log")])
+def test_an_input_does_not_make_a_workspace_of_a_misspelt_folder(after, logs):
+    there = Path("there.log").absolute()
+    there.write_text(request())
+    with pytest.raises(footfall.InputError):
+        footfall.begin({"workspace": "stie", "logs": str(there) if logs == there.name else logs}, after=after)
+    assert not Path("stie").exists()
+
+
+def test_ones_own_log_is_not_counted_into_the_sample(monkeypatch):
+    monkeypatch.setattr("footfall.sample.demo._generate", lambda folder: folder.mkdir())
+    begin("workspace = 'mine'\ndemo = True")
+    for cell in ("workspace = 'mine'\ndemo = False", "workspace = None\ndemo = True"):
+        with pytest.raises(footfall.InputError, match="mixed with the sample"):
+            begin(f"{cell}\nlogs = 'own.log'")
+    assert not Path("data").exists()
+
+
+def test_a_zone_in_the_cell_does_not_relabel_the_figures(site, capfd):
+    book = begin(f"workspace = '{site}'\ntimezone = 'Asia/Tokyo'")
+    assert "(days in UTC). Asia/Tokyo applies only once" in capfd.readouterr().out
+    assert "Days are in UTC" in book.write_podcast_report().read_text(encoding="utf-8")
+
+
+def test_a_misspelt_folder_and_a_date_under_an_if_are_settings(site):
+    book = begin(f"workspace = '{site}'\nlogs = 'acess_log'\nif True:\n    date = '2026-06-01'")
+    assert book.day == date(2026, 6, 1) and str(book.settings.logs[0]).endswith("acess_log")
+
+
+def test_a_notebook_reports_a_day_of_its_own_input(site):
+    Path("events.csv").write_text("visitor,time\nada,2026-05-20 09:00\n")
+    footfall.open(site, events=Path("events.csv").absolute()).sessionise()
+    days = [footfall.begin({"workspace": str(site)}, after=stage).day for stage in ("validate", "podcast_count")]
+    assert days == [date(2026, 5, 20), date(2026, 6, 3)]
+
+
+def test_publishing_before_any_cell_has_added_anything_is_refused(site):
+    book = footfall.open(site)
+    page = book.write_podcast_report()
+    before = page.read_bytes()
+    with pytest.raises(footfall.InputError, match="would be empty"):
+        book.pages("podcast").publish()
+    assert page.read_bytes() == before
+
+
+@pytest.mark.parametrize("call", ["sessionise", "validate", "load"])
+def test_a_refused_web_stage_leaves_a_podcasts_run_as_it_was(site, call):
+    Path("notes.txt").write_text("These are no hits.\n")
+    with pytest.raises(footfall.InputError):
+        getattr(footfall.open(site, **{"hits": Path("notes.txt").absolute()} if call == "load" else {}), call)()
+    assert [step.name for step in plan_of(footfall.open(site).workspace)] == ["podcast_report"]

@@ -129,6 +129,8 @@ class Pages:
 
         With `out`, a folder, it writes only the page that the cells have shown, as `index.html` there.
         """
+        if self._layout == Layout():
+            raise InputError(f"The {self._kind.name} pages would be empty. Run the cells that add to them first.")
         with self._kind(self._workspace) as pages:
             if out:
                 return f"wrote {pages.write_alone(self._layout, self._scope, Path(out))}"

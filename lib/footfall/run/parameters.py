@@ -34,13 +34,14 @@ def assigned(source: str) -> dict[str, Any]:
         return {}
     mentions = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name)]
     values: dict[str, Any] = {}
-    for statement in tree.body:
+    blocks = (statement for statement in tree.body if isinstance(statement, ast.If | ast.Try | ast.With))
+    for statement in [*tree.body, *(inner for block in blocks for inner in ast.walk(block))]:
         if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             for target in targets:
                 names = [each.id for each in getattr(target, "elts", [target]) if isinstance(each, ast.Name)]
                 values |= dict.fromkeys(names, COMPUTED)
-                if isinstance(target, ast.Name) and mentions.count(target.id) == 1:
+                if isinstance(target, ast.Name) and mentions.count(target.id) == 1 and statement in tree.body:
                     with suppress(ValueError, TypeError):
                         values[target.id] = ast.literal_eval(statement.value)
     return values
@@ -54,6 +55,8 @@ def is_setting(name: str, value: Any, root: Path) -> bool:
         return True
     if name in _SECTIONS:
         return isinstance(value, dict)
+    if name in ("hits", "logs") and isinstance(value, str):  # even if it names nothing, as a misspelt folder does
+        return True
     if name in _PATHS:
         return any(_is_path(each, root) for each in (value if isinstance(value, list | tuple) else [value]))
     return isinstance(value, str | int | date | os.PathLike)

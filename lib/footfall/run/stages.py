@@ -13,6 +13,7 @@ class Stage:
     is_wanted: Callable[[Workspace], object] = lambda _: True  # by a run that names no stages
     needs: tuple[str, ...] = ()  # it is skipped when one of these has failed
     reads: str = ""  # the setting that names its files
+    inputs: tuple[str, ...] = ("hits", "events")  # those whose days a notebook after it reports
     call: str = ""  # the workbook's method that does its work
     leaves: str = ""  # a published table that shows that it has run
     module: str = "workbook"  # the slowest that it imports, which its kernel loads ahead
@@ -71,6 +72,7 @@ _TABLE = (
         "podcast_count",
         is_wanted=lambda workspace: workspace.settings.logs,
         reads="logs",
+        inputs=("podcast",),
         call="count_downloads",
         module="podcast.count",
         leaves="episode_stats",
@@ -79,6 +81,7 @@ _TABLE = (
         "podcast_report",
         is_wanted=lambda workspace: workspace.settings.logs or marts.has(workspace, "episode_stats"),
         needs=("podcast_count",),
+        inputs=("podcast",),
         writes_pages=True,
     ),
 )

@@ -102,6 +102,11 @@ class Workspace:
             with self.lock("record"):
                 write_state(self._record, read_state(self._record) | values)
 
+    @property
+    def zone_of_figures(self) -> str:
+        """A new setting changes no stored figure until the stages have run with it."""
+        return (self.recall("timezone") or "UTC") if self.marts.is_dir() else self.zone
+
     def keep_zone(self) -> None:
         """Stages call this once they have succeeded, so that a refused change of zone is not remembered."""
         self.remember(timezone=self.named_zone)

@@ -151,17 +151,19 @@ def sums_by_day(workspace: Workspace, name: str, column: str, tenant: str | None
     }
 
 
-def days_with_data(workspace: Workspace) -> Counter[date]:
+def days_with_data(workspace: Workspace, inputs: Collection[str] = RECORDS) -> Counter[date]:
     """For each such day but the strays, how many of the three inputs have it. Another host's history is a podcast's."""
     days = {source: set(strays.regular_days(records_by_day(workspace, source))) for source in RECORDS}
     days["podcast"].update(day for day in sums_by_day(workspace, *HISTORY) if not strays.is_future(day))
-    return Counter(day for some in days.values() for day in some)
+    return Counter(day for source in inputs for day in days[source])
 
 
-def day_shown(workspace: Workspace) -> date:
+def day_shown(workspace: Workspace, inputs: Collection[str] = RECORDS) -> date:
     """The last reported day. If none was set and yesterday has no data, the newest day that has it."""
     day = workspace.reported_days()[-1]
-    if workspace.settings.date or workspace.settings.date_to or day in (known := days_with_data(workspace)):
+    if workspace.settings.date or workspace.settings.date_to:
+        return day
+    if day in (known := days_with_data(workspace, inputs) or days_with_data(workspace)):
         return day
     # One input often runs a little past the others, and that last sliver of a day is seldom the one wanted.
     return max(sorted(known)[-2:], key=lambda day: (known[day], day), default=day)
