@@ -37,7 +37,8 @@ class HeaderReader:
             is_header = np.asarray(pc.starts_with(block.lines, prefix))
         if not (naming := format.says("columns are named after")):
             return Headers(is_header, [], places)
-        naming_rows = np.flatnonzero(pc.starts_with(block.lines, naming))
+        candidates = np.flatnonzero(is_header) if prefix else np.arange(len(block.lines))
+        naming_rows = candidates[np.asarray(pc.starts_with(block.lines.take(candidates), naming), bool)]
         lines = block.lines.take(naming_rows).to_pylist()
         names = {line: first_columns(format, line) for line in set(lines)}
         distinct: dict[str, int] = {}

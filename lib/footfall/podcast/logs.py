@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from footfall.core import engine
 from footfall.core.errors import InputError
@@ -159,7 +161,7 @@ def _have_known_ids(found: Sorted, memory: Memory) -> Flags:
     is_known = found.has_id.copy()
     if len(places := np.flatnonzero(found.has_id)):
         marks = Marks(found.written_us[places], found.mark[places], places, places, is_known[places])
-        firsts = np.unique(marks.mark, return_index=True)[1]
+        firsts = np.asarray(pc.index_in(marks.mark, pa.array(marks.mark))) == np.arange(len(marks))
         is_known[places[firsts]] = among(marks.mark[firsts], memory.sheets.overlapping(marks.spans()).mark)
     return is_known
 
