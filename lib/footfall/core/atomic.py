@@ -7,7 +7,9 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -60,6 +62,26 @@ def new_file(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path, draft: Path) -> Iterator[None]:
+    """For a large draft. Linux saves it to disk before it replaces a file, so the saving starts while it is written."""
+    is_written = threading.Event()
+
+    def keep_saving() -> None:
+        while path.exists() and not is_written.wait(0.1):
+            with suppress(FileNotFoundError):
+                sync(draft)
+
+    with ThreadPoolExecutor(1) as pool:
+        saving = pool.submit(keep_saving)
+        try:
+            yield
+        finally:
+            is_written.set()
+        saving.result()
+    draft.replace(path)
 
 
 def write_text(path: Path, text: str) -> None:

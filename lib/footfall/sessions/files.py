@@ -63,7 +63,8 @@ def sessionise_files(
         if table:
             _write_sessions(every_part, stack.enter_context(atomic.new_file(table)), table.suffix, work)
         if _is_one_file(target):
-            _write_file(events, parts, work, target)
+            with atomic.replacing(target, draft := work / "out.draft"):
+                _write_file(events, parts, draft, target.suffix, work)
         else:
             _write_folder(events, parts, work / "out")
             atomic.replace_folder(work / "out", target)
@@ -153,15 +154,13 @@ def output_stem(origin: Path) -> str:
     return re.sub(r"[^\w-]+", "_", origin.name.partition(".")[0])[:50]
 
 
-def _write_file(events: list[EventFile], parts: list[list[Slice]], work: Path, target: Path) -> None:
-    draft = work / "out.draft"
-    if target.suffix.lower() == ".csv":
+def _write_file(events: list[EventFile], parts: list[list[Slice]], draft: Path, suffix: str, work: Path) -> None:
+    if suffix.lower() == ".csv":
         joining.join_as_csv(_write_folder(events, parts, work / "out"), draft, work)
     elif all(_are_alike(file, events[0]) for file in events):
         write_parquet(events, parts, [draft] * len(events))
     else:
         joining.join_as_parquet(_write_folder(events, parts, work / "out"), draft)
-    draft.replace(target)
 
 
 def _are_alike(one: EventFile, other: EventFile) -> bool:
