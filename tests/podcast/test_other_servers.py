@@ -315,3 +315,14 @@ def test_other_fields_after_the_agent_are_not_taken_for_the_recipe(peer, extra):
     book = counted(lines)
     assert outcomes(book) == {"download": 6} and list(book.mart("podcast_days")["is_estimate"]) == [True]
     assert set(book.mart("episode_stats")["tenant_id"]) <= {"default", "show"}
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("last", ["cs-uri-stem", "sc-range-start", "cs(User-Agent)"])
+def test_cloudfronts_last_column_has_no_line_ending(last, ending):
+    usual, reordered = CLOUDFRONT_COLUMNS, sorted(CLOUDFRONT_COLUMNS, key=last.__eq__)
+    first, second = (
+        parsed(write.cloudfront(Served(), columns)[:-1] + ending, write.cloudfront_header(columns))
+        for columns in (usual, reordered)
+    )
+    assert first == second and first["path"].endswith(".mp3")

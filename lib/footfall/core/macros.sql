@@ -43,6 +43,10 @@ END;
 CREATE MACRO range_start(header) AS try_cast(substr(header, 7, instr(header, '-') - 7) AS BIGINT);
 CREATE MACRO range_total(header) AS try_cast(split_part(header, '/', 2) AS BIGINT);
 
+-- The cell of a line that stands under a name in the header. The last one comes with the line's ending.
+CREATE MACRO cell_of(cells, header, name) AS
+    if(header[-1] = name, rtrim(cells[len(header)], chr(13) || chr(10)), cells[list_position(header, name)]);
+
 -- A name with a dot, and no address or word such as HIT.
 CREATE MACRO is_host_name(cell) AS regexp_full_match(cell, '(?i)(?:localhost|[\w.-]+\.[a-z][\w-]*\.?)(?::\d+)?');
 

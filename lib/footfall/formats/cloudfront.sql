@@ -14,29 +14,29 @@
 --
 -- One row for each line. A column that the file lacks is null.
 WITH cut AS (
-    SELECT string_split(split_part(split_part(line, chr(10), 1), chr(13), 1), chr(9)) AS cell FROM rows
+    SELECT string_split(line, chr(9)) AS cell FROM rows
 ),
 
 named AS (
     SELECT
         len(cell) = len($header) AS is_whole,
-        cell[list_position($header, 'date')] || ' ' || cell[list_position($header, 'time')] AS written,
-        cell[coalesce(list_position($header, 'timestamp(ms)'), list_position($header, 'timestamp'))] AS epoch,
-        cell[list_position($header, 'c-ip')] AS address,
-        cell[list_position($header, 'x-forwarded-for')] AS forwarded,
-        cell[list_position($header, 'x-host-header')] AS host,
-        cell[list_position($header, 'cs(host)')] AS distribution,
-        cell[list_position($header, 'cs-method')] AS method,
-        cell[list_position($header, 'cs-uri-stem')] AS path,
-        cell[list_position($header, 'cs(user-agent)')] AS agent,
+        cell_of(cell, $header, 'date') || ' ' || cell_of(cell, $header, 'time') AS written,
+        coalesce(cell_of(cell, $header, 'timestamp(ms)'), cell_of(cell, $header, 'timestamp')) AS epoch,
+        cell_of(cell, $header, 'c-ip') AS address,
+        cell_of(cell, $header, 'x-forwarded-for') AS forwarded,
+        cell_of(cell, $header, 'x-host-header') AS host,
+        cell_of(cell, $header, 'cs(host)') AS distribution,
+        cell_of(cell, $header, 'cs-method') AS method,
+        cell_of(cell, $header, 'cs-uri-stem') AS path,
+        cell_of(cell, $header, 'cs(user-agent)') AS agent,
         -- Beside a %20, a %2520 is the app's own %20. Alone, it is a space that was encoded twice.
         CASE WHEN contains(agent, '%20') THEN agent ELSE encoded_once(agent) END AS encoded_agent,
-        cell[list_position($header, 'cs(referer)')] AS referrer,
-        cell[list_position($header, 'x-edge-request-id')] AS request_id,
-        try_cast(cell[list_position($header, 'sc-status')] AS INT) AS status,
-        try_cast(cell[list_position($header, 'sc-bytes')] AS BIGINT) AS sent,
-        try_cast(nullif(cell[list_position($header, 'sc-content-len')], '-') AS BIGINT) AS content_length,
-        cell[list_position($header, 'sc-range-start')] AS range_start
+        cell_of(cell, $header, 'cs(referer)') AS referrer,
+        cell_of(cell, $header, 'x-edge-request-id') AS request_id,
+        try_cast(cell_of(cell, $header, 'sc-status') AS INT) AS status,
+        try_cast(cell_of(cell, $header, 'sc-bytes') AS BIGINT) AS sent,
+        try_cast(nullif(cell_of(cell, $header, 'sc-content-len'), '-') AS BIGINT) AS content_length,
+        cell_of(cell, $header, 'sc-range-start') AS range_start
     FROM cut
 )
 
