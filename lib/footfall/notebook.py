@@ -141,7 +141,7 @@ def _workspace_of(given: dict[str, Any], only_reads: bool) -> Workspace:
     if (only_reads and not settings.demo) or not settings.has_input:
         require_workspace(settings.workspace)
     elif not is_workspace(settings.workspace):  # inputs that are not there show that the folder is misspelt
-        files.find([*settings.hits, *settings.events, *settings.logs])
+        files.find_with_archives([*settings.hits, *settings.events, *settings.logs])
     workspace = Workspace(settings)
     is_the_demos = workspace.is_demo and workspace.sample.is_dir()
     return _sample(given | {"workspace": workspace.root}, one_day=True) if is_the_demos else workspace
