@@ -56,18 +56,21 @@ def advice(sums: Totals, clues: Clues, labels: Labels, chosen: Podcast, media_pa
 
 def host_advice(tenants: list[str], served: Iterable[str], chosen: Podcast) -> list[str]:
     """One show may be served under two hosts, or its older lines may have none."""
+    hosts = {tenant for tenant in tenants if "." in tenant}
+    if not hosts or "tenant_from" in chosen.model_fields_set:
+        return []
     by_episode: dict[str, list[str]] = {}
     for tenant, episode in sorted(file.split(SEPARATOR) for file in served):
-        if "." in tenant and tenant in tenants:
+        if tenant in hosts:
             by_episode.setdefault(episode, []).append(tenant)
-    if sharing := next((hosts for hosts in by_episode.values() if len(hosts) > 1), None):
+    if sharing := next((some for some in by_episode.values() if len(some) > 1), None):
         found = f"The same paths are served under {' and '.join(map(_shown, sharing[:2]))}, which count as two tenants."
-    elif len(tenants) == 2 and DEFAULT_TENANT in tenants and (hosts := [name for name in tenants if "." in name]):
-        found = f"Lines with no host count as the tenant {DEFAULT_TENANT!r}, and the others as {_shown(hosts[0])!r}."
+    elif len(tenants) == 2 and DEFAULT_TENANT in tenants:
+        found = f"Lines with no host count as the tenant {DEFAULT_TENANT!r}, and the others as {_shown(min(hosts))!r}."
     else:
         return []
     remedy = "If that is one show, set `podcast.tenant_from: path_only` and run `footfall podcast --recount`."
-    return [] if "tenant_from" in chosen.model_fields_set else [f"{found} {remedy} If not, set it to `path`."]
+    return [f"{found} {remedy} If not, set it to `path`."]
 
 
 def header_advice(header: str, formats: Iterable[Format]) -> list[str]:

@@ -159,10 +159,10 @@ def _failures(run: Mapping[str, Any], period: Period) -> list[list[str]]:
 
 def _with_empty(parts: dict[str, Part], inputs: list[str], period: Period) -> dict[str, Part]:
     """An input that ended before the period, or began after it, has no part of its own."""
-    for name in inputs:
+    for name in set(inputs) - parts.keys():
         _, title, records = INPUTS[name]
         empty = Part.of(Section(title, notes=[lacking(records, period)]))
-        parts.setdefault(name, replace(empty, headlines=empty.html))  # so the index says it too
+        parts[name] = replace(empty, headlines=empty.html)  # so the index says it too
     return {name: parts[name] for name in ORDER if name in parts}
 
 
