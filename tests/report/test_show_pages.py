@@ -86,6 +86,12 @@ def test_the_newest_episode_is_set_against_the_same_earlier_ones_at_every_age():
     assert "“New”, had 9 downloads in its first 3 days: 50% more than the median of 3 earlier episodes" in page.text
 
 
+def test_an_older_episode_is_not_called_the_newest_when_that_has_no_download():
+    feeds = [feed("Salt", {"one": ("One", 1), "two": ("Two", 4)})]
+    page = Page(reported(steady(range(1, 7)), 6, feeds=feeds) / "podcast/show")
+    assert "The newest episode with a download, “One”, had 12 downloads" in page.text
+
+
 def test_a_part_of_a_day_is_compared_with_nothing():
     lines = steady(range(1, 9), 72) + [line for hour in range(6) for line in plays(9, 3, "two", hour=hour)]
     reports = reported(lines, 9, feeds=[feed("Salt", {"one": ("One", 1), "two": ("Two", 9)})])

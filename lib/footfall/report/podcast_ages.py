@@ -30,7 +30,7 @@ class Start(NamedTuple):
 class Ages(PodcastFigures):
     @cached_property
     def starts(self) -> list[Start]:
-        """Of the newest episodes, the newest first."""
+        """Of the newest episodes that have had a download, the newest first."""
         if self.tenant is None or not self.is_whole:
             return []
         episodes, last = self.tables.episodes.get(self.tenant, {}), self.period.last
@@ -117,7 +117,7 @@ class Ages(PodcastFigures):
         if not self.starts:
             return "Comparing episodes by age needs release dates, which come from the show's feed."
         newest = self.starts[0]
-        subject, age = f"The newest episode, “{newest.name}”,", newest.whole_days
+        subject, age = f"The newest episode with a download, “{newest.name}”,", newest.whole_days
         if not age:
             why = "the data lacks some of its first day" if newest.is_broken_off else "it has not had a whole day yet"
             return f"{subject} cannot be compared with earlier ones: {why}."
