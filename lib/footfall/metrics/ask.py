@@ -118,7 +118,7 @@ def ask(
     is_count = {metric: subject.METRICS[metric].is_count for metric in metrics}
     rows = comparison.side_by_side(figures.rows, before and before.rows, question, earlier, compare, is_count, coverage)
     notes = [*notes, f"It is compared with {earlier}.", *_caveats(earlier, coverage)]
-    if any(day in period or day in earlier for day in coverage.partial):
+    if has_data and comparison.uneven_places(question, earlier, coverage):
         notes.append(comparison.NO_CHANGE)
     notes += [f"In {earlier}: {note}" for note in (before.notes if before else ()) if note not in notes]
     return replace(answer, rows=_in_order(rows, question), notes=notes, compared_with=earlier)

@@ -1,5 +1,6 @@
 """A period's figures beside those of an earlier one."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date
 
@@ -11,13 +12,41 @@ from footfall.core.errors import InputError
 from footfall.metrics.period import Period
 from footfall.metrics.question import CALENDAR, NOT_STORED, Coverage, Question
 
-NO_CHANGE = "A figure that holds only a part of a day is given no change, since the other holds the whole of one."
+NO_CHANGE = "A figure is given no change where one of its two sides lacks a day, or a part of one."
 
 
 def period_to_compare(period: Period, comparison: str, coverage: Coverage) -> Period:
     """A period that reaches past the data is set against as many days of the other."""
-    earlier, newest = period.earlier(comparison), max(strays.regular_days(coverage.days), default=period.last)
+    earlier, newest = period.earlier(comparison), _newest(coverage, period)
     return earlier.first_days((newest - period.first).days + 1) if period.first <= newest < period.last else earlier
+
+
+def _newest(coverage: Coverage, period: Period) -> date:
+    return max(strays.regular_days(coverage.days), default=period.last)
+
+
+def uneven_places(question: Question, earlier: Period, coverage: Coverage) -> set[tuple]:
+    """The places in the calendar, such as weeks, where a change would only show that one side holds less.
+
+    A question that is not by the calendar has one place, which is empty.
+    """
+    period, calendar = question.period, [name for name in question.by if name in CALENDAR]
+    pairs = {name: _pairs(name, period, earlier) for name in calendar}
+    newest, whole = _newest(coverage, period), coverage.days.keys() - coverage.partial.keys()
+    now: dict[tuple, list[date]] = defaultdict(list)
+    then: dict[tuple, list[date]] = defaultdict(list)
+    for day in period.days:
+        if day <= newest or day in coverage.days:
+            now[tuple(_label(name, day) for name in calendar)].append(day)
+    for day in earlier.days:
+        then[tuple(pairs[name].get(_label(name, day)) for name in calendar)].append(day)
+
+    def is_even(new: list[date], old: list[date]) -> bool:
+        # Months differ in length by nature. A week or a month that the period cuts short does not.
+        are_months = all(days and days == Period.around(days[0], "month").days for days in (new, old))
+        return whole.issuperset(new + old) and (not calendar or len(new) == len(old) or are_months)
+
+    return {place for place, days in now.items() if not is_even(days, then[place])}
 
 
 def side_by_side(
@@ -31,7 +60,7 @@ def side_by_side(
 ) -> pa.Table:
     """After each metric, its earlier value and the change as a share of that. `before` is None if there was no data.
 
-    A row that holds a partial day, on either side, has no change.
+    A row in one of the `uneven_places` has no change.
     """
     if set(CALENDAR).intersection(question.segment.dimensions):
         raise InputError("A segment of dates has nothing in an earlier period. Give the dates as the period.")
@@ -69,21 +98,14 @@ def side_by_side(
 
         return pa.array(map(value, keys), rows[metric].type)
 
-    # Each partial day's place among the rows. One of the earlier period stands where its counterpart does.
-    partial: list[dict] = [
-        {name: _label(name, day) for name in calendar} for day in coverage.partial if day in question.period
-    ]
-    partial += [
-        {name: pairs[name].get(_label(name, day)) for name in calendar} for day in coverage.partial if day in earlier
-    ]
-    is_partial = pa.array(
-        [{name: key[question.by.index(name)] for name in calendar} in partial for key in keys], pa.bool_()
-    )
+    uneven = uneven_places(question, earlier, coverage)
+    places = (tuple(key[question.by.index(name)] for name in calendar) for key in keys)
+    is_uneven = pa.array([place in uneven for place in places], pa.bool_())
 
     columns = {name: pa.array([key[place] for key in keys], rows[name].type) for place, name in enumerate(question.by)}
     for metric in question.metrics:
         new, old = column(now, metric, known_now, True), column(then, metric, known_then, before is not None)
-        base = pc.if_else(pc.or_(is_partial, pc.equal(old.cast(pa.float64()), 0)), None, old.cast(pa.float64()))
+        base = pc.if_else(pc.or_(is_uneven, pc.equal(old.cast(pa.float64()), 0)), None, old.cast(pa.float64()))
         change = pc.round(pc.divide(pc.subtract(new.cast(pa.float64()), base), pc.abs(base)), 6)
         columns |= {metric: new, f"{metric}_{suffix}": old, f"{metric}_change": change}
     return pa.table(columns)
