@@ -116,9 +116,12 @@ def ask(
         subject.answer(workspace, replace(question, period=earlier, currency=figures.currency)) if has_data else None
     )
     is_count = {metric: subject.METRICS[metric].is_count for metric in metrics}
-    rows = comparison.side_by_side(figures.rows, before and before.rows, question, earlier, compare, is_count, coverage)
+    uneven = comparison.uneven_places(question, earlier, coverage)
+    rows = comparison.side_by_side(
+        figures.rows, before and before.rows, question, earlier, compare, is_count, coverage, uneven
+    )
     notes = [*notes, f"It is compared with {earlier}.", *_caveats(earlier, coverage)]
-    if has_data and comparison.uneven_places(question, earlier, coverage):
+    if has_data and uneven:
         notes.append(comparison.NO_CHANGE)
     notes += [f"In {earlier}: {note}" for note in (before.notes if before else ()) if note not in notes]
     return replace(answer, rows=_in_order(rows, question), notes=notes, compared_with=earlier)

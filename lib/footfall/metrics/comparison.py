@@ -57,10 +57,11 @@ def side_by_side(
     suffix: str,
     is_count: Mapping[str, bool],
     coverage: Coverage,
+    uneven: set[tuple],
 ) -> pa.Table:
     """After each metric, its earlier value and the change as a share of that. `before` is None if there was no data.
 
-    A row in one of the `uneven_places` has no change.
+    A row in one of the `uneven` places has no change.
     """
     if set(CALENDAR).intersection(question.segment.dimensions):
         raise InputError("A segment of dates has nothing in an earlier period. Give the dates as the period.")
@@ -98,7 +99,6 @@ def side_by_side(
 
         return pa.array(map(value, keys), rows[metric].type)
 
-    uneven = uneven_places(question, earlier, coverage)
     places = (tuple(key[question.by.index(name)] for name in calendar) for key in keys)
     is_uneven = pa.array([place in uneven for place in places], pa.bool_())
 

@@ -152,10 +152,11 @@ def sums_by_day(workspace: Workspace, name: str, column: str, tenant: str | None
 
 
 def days_with_data(workspace: Workspace, inputs: Collection[str] = RECORDS) -> Counter[date]:
-    """For each such day but the strays, how many of the three inputs have it. Another host's history is a podcast's."""
-    days = {source: set(strays.regular_days(records_by_day(workspace, source))) for source in RECORDS}
-    days["podcast"].update(day for day in sums_by_day(workspace, *HISTORY) if not strays.is_future(day))
-    return Counter(day for source in inputs for day in days[source])
+    """For each such day but the strays, how many of the `inputs` have it. Another host's history is a podcast's."""
+    days = {source: set(strays.regular_days(records_by_day(workspace, source))) for source in inputs}
+    if "podcast" in days:
+        days["podcast"].update(day for day in sums_by_day(workspace, *HISTORY) if not strays.is_future(day))
+    return Counter(day for some in days.values() for day in some)
 
 
 def day_shown(workspace: Workspace, inputs: Collection[str] = RECORDS) -> date:
