@@ -69,6 +69,7 @@ def test_daily_runs_give_the_tables_and_pages_of_one(name):
     assert Page(folder).headlines["Subscribers"] == "49"
 
 
+@pytest.mark.slow
 def test_a_log_that_begins_to_name_its_host_keeps_its_show():
     feed, runs = write_feed(), arrivals(random.Random(1))
     for day, requests in runs.items():

@@ -253,6 +253,7 @@ def test_the_usual_funnel_leaves_out_paths_that_the_shop_does_not_have(tmp_path)
     assert [(step, cells[0]) for step, cells in funnel.body.items()][1:] == [("add_to_cart", "8"), ("purchase", "6")]
 
 
+@pytest.mark.slow
 def test_a_ranking_by_currency_adds_no_currencies_together(tmp_path):
     hits = [*day_in_the_shop(LAST), visit(24, f"{LAST}T23:12", next(WATCH), "/thanks", **order(500, "NOK"))]
     book = publish(tmp_path, hits)

@@ -127,6 +127,7 @@ def test_an_insert_that_waits_in_the_queue(command, cluster):
     assert verdicts()["Delivery"] == "fail"
 
 
+@pytest.mark.slow
 def test_health_warns_unless_told_to_fail(command):
     week_before = day_of_hits("2026-05-26", count=200, first=500)
     late_evening = [visit(50 + n, "2026-06-01T23:30:00", 900 + n, EventDate="2026-06-02") for n in range(5)]

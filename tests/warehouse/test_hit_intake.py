@@ -131,6 +131,7 @@ def test_a_format_of_ones_own_and_a_change_to_it(command):
         assert (counts(), column("Title"), column("EventDate")) == ((1, 1), [title], ["2026-06-01"])
 
 
+@pytest.mark.slow
 def test_forgetting_keeps_what_another_file_delivered(command, layout, monkeypatch):
     monkeypatch.setattr("footfall.warehouse.ledger.DELETED_AT_ONCE", 3)
     Path("in").mkdir()

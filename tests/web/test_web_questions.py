@@ -95,6 +95,7 @@ def test_a_late_first_visit_changes_later_days_and_an_older_build_is_made_again(
     assert figures(space, "sessions", period="all") == [(2,)]
 
 
+@pytest.mark.slow
 def test_figures_say_that_they_lack_the_hits_that_were_loaded_last(command):
     book = footfall.open(hits=write("first.jsonl", day_of_hits()))
     book.load(), book.sessionise()
